@@ -1,0 +1,1 @@
+"""Two backends timed side by side."""

@@ -1,0 +1,1 @@
+"""What all operations share: the case, its id, selectors, rules and outcomes."""

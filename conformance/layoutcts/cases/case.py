@@ -1,0 +1,98 @@
+"""The case: a value that holds all that affects an outcome."""
+
+from math import prod
+from typing import NamedTuple
+
+from layoutcts.cases.tensor import Tensor
+
+# In the order of the C ABI's enumerators, which count from 1.
+BINARY_ALGORITHMS = ("add", "mul", "max", "min", "div", "sub", "ge", "gt", "le", "lt", "eq", "ne", "select")
+ELTWISE_ALGORITHMS = (
+    *("relu", "tanh", "elu", "square", "abs", "sqrt", "linear", "soft_relu", "hardsigmoid", "logistic", "exp"),
+    *("gelu_tanh", "swish", "log", "clip", "clip_v2", "pow", "gelu_erf", "round", "mish", "hardswish"),
+)
+COMPARISONS = BINARY_ALGORITHMS[6:12]
+MAX_POST_OPS = 32
+
+ROLES = ("src", "src1", "src2", "weights", "bias", "dst")
+RECIPES = ("exact", "precise", "edges", "specials")
+
+
+class Quantization(NamedTuple):
+    """Scales or zero points of one tensor. Bit d of the mask: the value varies along dim d."""
+
+    role: str
+    mask: int = 0
+    value: float | None = None  # the same everywhere; None leaves the values to the data recipe
+
+
+class PostOp(NamedTuple):
+    name: str  # sum, prelu, or an eltwise or binary algorithm
+    alpha: float = 0.0  # also the scale of a sum
+    beta: float = 0.0  # also the zero point of a sum
+    operand: Tensor | None = None
+    condition: Tensor | None = None
+    dtype: str = ""  # a sum reads the old dst as this type
+
+
+class Attrs(NamedTuple):
+    scales: tuple[Quantization, ...] = ()
+    zero_points: tuple[Quantization, ...] = ()
+    post_ops: tuple[PostOp, ...] = ()
+
+    @property
+    def has_sum(self) -> bool:
+        return any(post_op.name == "sum" for post_op in self.post_ops)
+
+
+class Setup(NamedTuple):
+    data: str = "exact"  # one of RECIPES
+    seed: int = 0
+    guard: str = "end"  # the side of each buffer that touches a guard page: start or end
+    misalign: int = 0  # units of alignment between a buffer and its guard page
+    threads: int = 1
+    runs: int = 1  # executions of the one primitive, each on new data
+    inplace: bool = False
+
+
+NO_ATTRS = Attrs()
+DEFAULT_SETUP = Setup()
+
+
+class Case(NamedTuple):
+    """Never change `tensors`: cases share it. It is a dict, so compare and hash cases by their ids."""
+
+    op: str
+    variant: str  # the algorithm or the pass; empty for reorder
+    tensors: dict[str, Tensor]
+    attrs: Attrs = NO_ATTRS
+    setup: Setup = DEFAULT_SETUP
+    program: str = ""  # shell-safe text, without "/", for an operation that is more than its variant
+
+    def with_tensor(self, role: str, tensor: Tensor) -> "Case":
+        return self._replace(tensors={**self.tensors, role: tensor})
+
+    def with_setup(self, **changes: int | str) -> "Case":
+        return self._replace(setup=self.setup._replace(**changes))  # type: ignore[arg-type]
+
+
+def operands(case: Case) -> dict[str, Tensor]:
+    """Every buffer of a case: its tensors, then `scales_src`, `zero_points_dst`, `post0`, `post0_condition`..."""
+    if case.attrs == NO_ATTRS:
+        return case.tensors
+    found = dict(case.tensors)
+    for kind, dtype, entries in (("scales", "f32", case.attrs.scales), ("zero_points", "s32", case.attrs.zero_points)):
+        for role, mask, _ in entries:
+            dims = case.tensors[role].dims if role in case.tensors else ()
+            found[f"{kind}_{role}"] = Tensor(dtype, "a", (prod(masked_dims(dims, mask)),))
+    for index, post_op in enumerate(case.attrs.post_ops):
+        if post_op.operand:
+            found[f"post{index}"] = post_op.operand
+        if post_op.condition:
+            found[f"post{index}_condition"] = post_op.condition
+    return found
+
+
+def masked_dims(dims: tuple[int, ...], mask: int) -> tuple[int, ...]:
+    """Dims, with 1 where the mask's bit is clear."""
+    return tuple(size if mask >> dim & 1 else 1 for dim, size in enumerate(dims))

@@ -1,0 +1,152 @@
+"""A tensor as a case describes it, and its text: `f32:aBcd16b:2x17x3x3:off64`."""
+
+import re
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple
+
+from layoutcts.errors import UsageError
+from layoutcts.formats.dtypes import DTYPES, parse_dtype
+from layoutcts.formats.geometry import Geometry
+from layoutcts.formats.names import canonical_tag
+from layoutcts.formats.tags import MAX_RANK, Dims, parse_tag, row_major, tag_rank
+
+# Formats that are not tags.
+ANY = "any"
+STRIDED = "strides"
+HOST_SCALAR = "scalar"
+
+# The oracle holds several copies of a tensor, and a buffer must fit in the address space.
+MAX_ELEMENTS = 2**28
+MAX_BUFFER_BYTES = 2**36
+
+
+class Tensor(NamedTuple):
+    dtype: str
+    format: str  # a letter-form tag, ANY, STRIDED or HOST_SCALAR
+    dims: Dims
+    strides: Dims = ()
+    offset: int = 0
+    pad_lower: Dims = ()  # empty when all are 0
+    pad_upper: Dims = ()
+    runtime: bool = False  # the backend learns dims and strides only at execution
+
+    @property
+    def tag(self) -> str | None:
+        return None if self.format in (STRIDED, HOST_SCALAR) else self.format
+
+    @property
+    def is_view(self) -> bool:
+        return bool(self.offset or self.pad_lower or self.pad_upper)
+
+    @property
+    def stored_dims(self) -> Dims:
+        """Dims, with 1 where a stride of 0 repeats the data."""
+        if 0 not in self.strides:
+            return self.dims
+        return tuple(size if stride else min(size, 1) for size, stride in zip(self.dims, self.strides, strict=True))
+
+    def padded(self, lower: Dims, upper: Dims) -> "Tensor":
+        return self._replace(pad_lower=lower if any(lower) else (), pad_upper=upper if any(upper) else ())
+
+    def __str__(self) -> str:
+        return tensor_text(self)
+
+
+def strided(dtype: str, dims: Dims, strides: Dims, offset: int = 0) -> Tensor:
+    return Tensor(dtype, STRIDED, dims, strides, offset)
+
+
+def dense(dtype: str, dims: Dims) -> Tensor:
+    return Tensor(dtype, row_major(len(dims)) or HOST_SCALAR, dims)
+
+
+@lru_cache(maxsize=8192)
+def geometry_of(tensor: Tensor) -> Geometry:
+    """Where the elements lie. Not for `any`, which a backend resolves."""
+    if tensor.format in (STRIDED, HOST_SCALAR):
+        return Geometry(tensor.dims, tensor.strides, (), tensor.pad_lower, tensor.pad_upper, tensor.offset)
+    return Geometry.from_tag(parse_tag(tensor.format), tensor.dims, tensor.pad_lower, tensor.pad_upper, tensor.offset)
+
+
+@lru_cache(maxsize=8192)
+def dims_text(dims: Dims) -> str:
+    return "x".join(map(str, dims))
+
+
+def tensor_text(tensor: Tensor) -> str:
+    dtype, layout, dims, strides, offset, lower, upper, runtime = tensor
+    if layout == HOST_SCALAR:
+        return f"{dtype}:{layout}"
+    text = f"{dtype}:{layout}{dims_text(strides) if strides else ''}:{dims_text(dims)}"
+    if offset:
+        text += f":off{offset}"
+    if lower:
+        text += f":lo{dims_text(lower)}"
+    if upper:
+        text += f":hi{dims_text(upper)}"
+    return text + ":runtime" if runtime else text
+
+
+def parse_dims(text: str, what: str = "dims") -> Dims:
+    if not re.fullmatch(r"[0-9]{1,18}(x[0-9]{1,18})*", text):
+        raise UsageError(f"bad {what} {text[:80]!r}: expected whole numbers of up to 18 digits, such as 2x17x3")
+    dims = tuple(map(int, text.split("x")))
+    if len(dims) > MAX_RANK:
+        raise UsageError(f"{what} {text[:80]!r} have rank {len(dims)}; the limit is {MAX_RANK}")
+    return dims
+
+
+@lru_cache(maxsize=8192)
+def parse_tensor(text: str) -> Tensor:
+    dtype, *fields = text.split(":")
+    if fields == [HOST_SCALAR]:
+        return Tensor(parse_dtype(dtype).name, HOST_SCALAR, ())
+    if len(fields) < 2:
+        raise UsageError(f"bad tensor {text[:80]!r}: expected TYPE:FORMAT:DIMS, such as f32:nchw:2x3x4x5")
+    layout, dims, *modifiers = fields
+    tensor = Tensor(parse_dtype(dtype).name, ANY, parse_dims(dims))
+    if layout.startswith(STRIDED):
+        tensor = tensor._replace(format=STRIDED, strides=parse_dims(layout.removeprefix(STRIDED), "strides"))
+    elif layout != ANY:
+        tensor = tensor._replace(format=canonical_tag(layout))
+    for modifier in modifiers:
+        if modifier == "runtime":
+            tensor = tensor._replace(runtime=True)
+        elif re.fullmatch(r"off[0-9]{1,18}", modifier):
+            tensor = tensor._replace(offset=int(modifier[3:]))
+        elif modifier.startswith("lo"):
+            tensor = tensor.padded(parse_dims(modifier[2:], "lower padding"), tensor.pad_upper)
+        elif modifier.startswith("hi"):
+            tensor = tensor.padded(tensor.pad_lower, parse_dims(modifier[2:], "upper padding"))
+        else:
+            raise UsageError(f"bad tensor modifier {modifier[:80]!r}: expected offN, loNxN, hiNxN or runtime")
+    check_tensor(tensor)
+    return tensor
+
+
+def check_tensor(tensor: Tensor) -> None:
+    """Refuse a description that means no buffer, or one that the oracle could not hold."""
+    rank = len(tensor.dims)
+    ranks = {"lower padding": len(tensor.pad_lower) or rank, "upper padding": len(tensor.pad_upper) or rank}
+    if tensor.format == STRIDED:
+        ranks["strides"] = len(tensor.strides)
+    elif tensor.format not in (ANY, HOST_SCALAR):
+        ranks["tag"] = tag_rank(tensor.format)
+    for what, found in ranks.items():
+        if found != rank:
+            raise UsageError(f"{tensor}: the dims have rank {rank}, but the {what} rank {found}")
+    if prod(size or 1 for size in tensor.dims) > MAX_ELEMENTS:
+        raise UsageError(f"{tensor}: more than the limit of 2^28 elements")
+    if tensor.format == ANY:
+        if tensor.is_view or tensor.runtime:
+            raise UsageError(f"{tensor}: `any` takes no offset, padding or run-time dims")
+        return
+    geometry = geometry_of(tensor)
+    if (
+        prod(geometry.allocated_dims) > MAX_ELEMENTS
+        or DTYPES[tensor.dtype].byte_count(geometry.size) > MAX_BUFFER_BYTES
+    ):
+        raise UsageError(f"{tensor}: more than the limit of 2^28 padded elements or 64 GiB of addresses")
+    if geometry.overlaps():
+        raise UsageError(f"{tensor}: these strides make elements overlap")

@@ -1,0 +1,1 @@
+"""Element types, numeric rules, tags and layouts."""

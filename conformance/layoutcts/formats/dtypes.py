@@ -1,0 +1,75 @@
+"""The element types, a row each."""
+
+from typing import NamedTuple
+
+from layoutcts.errors import unknown
+
+
+class DType(NamedTuple):
+    name: str
+    code: int  # in the C ABI, which numbers them as oneDNN does
+    bits: int
+    floating: bool
+    lowest: float
+    highest: float
+    precision: int  # significant bits
+    storage: str | None  # the NumPy or ml_dtypes type with the same codes
+    has_nan: bool = False
+
+    @property
+    def item_bytes(self) -> int:
+        return max(1, self.bits // 8)
+
+    def byte_count(self, elements: int) -> int:
+        return (elements * self.bits + 7) // 8
+
+
+def _float(name: str, code: int, bits: int, highest: float, precision: int, storage: str | None) -> DType:
+    return DType(name, code, bits, True, -highest, highest, precision, storage, has_nan=bits > 4)
+
+
+def _integer(name: str, code: int, bits: int, storage: str) -> DType:
+    precision = bits - name.startswith("s")
+    return DType(name, code, bits, False, 2**precision - 2**bits, 2**precision - 1, precision, storage)
+
+
+DTYPES = {
+    dtype.name: dtype
+    for dtype in (
+        _float("f64", 7, 64, (2 - 2.0**-52) * 2.0**1023, 53, "float64"),
+        _float("f32", 3, 32, (2 - 2.0**-23) * 2.0**127, 24, "float32"),
+        _float("f16", 1, 16, 65504, 11, "float16"),
+        _float("bf16", 2, 16, (2 - 2.0**-7) * 2.0**127, 8, "bfloat16"),
+        _float("f8_e5m2", 9, 8, 57344, 3, "float8_e5m2"),
+        _float("f8_e4m3", 10, 8, 448, 4, "float8_e4m3fn"),
+        DType("e8m0", 13, 8, True, 2.0**-127, 2.0**127, 1, "float8_e8m0fnu", has_nan=True),
+        _float("f4_e2m1", 14, 4, 6, 2, "float4_e2m1fn"),
+        _float("f4_e3m0", 15, 4, 16, 1, None),
+        _integer("s64", 16, 64, "int64"),
+        _integer("s32", 4, 32, "int32"),
+        _integer("s8", 5, 8, "int8"),
+        _integer("u8", 6, 8, "uint8"),
+        _integer("s4", 11, 4, "int4"),
+        _integer("u4", 12, 4, "uint4"),
+        DType("boolean", 8, 8, False, 0, 1, 1, None),
+    )
+}
+
+# Other vocabularies' names for the same types.
+DTYPE_ALIASES = {
+    "i64": "s64",
+    "i32": "s32",
+    "i8": "s8",
+    "i4": "s4",
+    "f8e5m2": "f8_e5m2",
+    "f8e4m3": "f8_e4m3",
+    "f8e8m0": "e8m0",
+    "f4e2m1": "f4_e2m1",
+}
+
+
+def parse_dtype(name: str) -> DType:
+    try:
+        return DTYPES[DTYPE_ALIASES.get(name, name)]
+    except KeyError:
+        raise unknown("type", name, [*DTYPES, *DTYPE_ALIASES]) from None

@@ -1,0 +1,121 @@
+"""Logical arrays to the bytes of a buffer, and back."""
+
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layoutcts.formats.dtypes import DType
+from layoutcts.formats.geometry import Geometry
+from layoutcts.formats.numerics import Codes, code_type
+from layoutcts.formats.tags import Blocks, Dims
+
+Bytes = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
+
+# What a position in a buffer is. SPARE is the free nibble after an odd count of 4-bit elements.
+DATA, PADDING, GAP, SPARE = range(4)
+REGION_NAMES = ("data", "padding", "gap", "spare")
+
+PAGE = 4096
+SPARSE_FROM_BYTES = 1 << 28
+
+
+@lru_cache(maxsize=4096)
+def _steps(blocks: Blocks, dim: int, stride: int, first: int, count: int) -> Offsets:
+    """What each index along one dim adds to an element's offset."""
+    position = np.arange(first, first + count, dtype=np.int64)
+    steps, weight = np.zeros(count, np.int64), 1
+    for size, blocked in reversed(blocks):
+        if blocked == dim:
+            position, digit = np.divmod(position, size)
+            steps += digit * weight
+        weight *= size
+    return steps + position * stride
+
+
+def element_offsets(geometry: Geometry, dims: Dims | None = None) -> Offsets:
+    """The offset of every index below `dims`, flat in row-major order."""
+    dims = geometry.dims if dims is None else dims
+    offsets = np.array([geometry.offset], np.int64)
+    # From the last dim up, so that NumPy's inner loop is the long one.
+    for dim in reversed(range(len(dims))):
+        first = geometry.pad_lower[dim] if geometry.pad_lower else 0
+        if dims[dim] != 1 or first:
+            steps = _steps if dims[dim] <= 1024 else _steps.__wrapped__
+            offsets = (steps(geometry.blocks, dim, geometry.strides[dim], first, dims[dim])[:, None] + offsets).ravel()
+    return offsets
+
+
+class Placement:
+    """A geometry and a type, ready to pack.
+
+    A huge buffer that holds few elements is sparse: its image is just the pages that hold them, end to end.
+    """
+
+    __slots__ = ("buffer_bytes", "dtype", "gapless", "geometry", "image_bytes", "offsets", "owned", "pages", "size")
+
+    def __init__(self, geometry: Geometry, dtype: DType) -> None:
+        self.geometry, self.dtype = geometry, dtype
+        self.size = geometry.size
+        self.buffer_bytes = self.image_bytes = dtype.byte_count(self.size)
+        self.offsets = self.owned = element_offsets(geometry)
+        self.pages: Offsets | None = None
+        owned_dims = geometry.owned_dims
+        self.gapless = prod(owned_dims) == self.size and 0 not in geometry.strides
+        if not self.gapless and owned_dims != geometry.dims:
+            self.owned = element_offsets(geometry, owned_dims)
+        if self.buffer_bytes >= SPARSE_FROM_BYTES and not self.gapless and self.owned.size * PAGE < self.buffer_bytes:
+            self._keep_touched_pages()
+
+    def _keep_touched_pages(self) -> None:
+        per_page = PAGE * 8 // self.dtype.bits
+        last = (self.buffer_bytes - 1) // PAGE
+        pages = self.pages = np.union1d(self.owned // per_page, [0, last])
+        self.offsets, self.owned = (
+            np.searchsorted(pages, offsets // per_page) * per_page + offsets % per_page
+            for offsets in (self.offsets, self.owned)
+        )
+        dropped = last + 1 - pages.size
+        self.image_bytes -= dropped * PAGE
+        self.size -= dropped * per_page
+
+    def pack(self, codes: Codes | int, gap: int, padding: int = 0) -> Bytes:
+        """The buffer's image. `gap` and `padding` are the bytes that fill those regions."""
+        nibbles = self.dtype.bits == 4
+        background = padding if self.gapless else gap
+        raw = np.empty(self.image_bytes * 2 if nibbles else self.image_bytes, np.uint8)
+        raw.fill(background)
+        units: NDArray[Any] = raw.view(code_type(self.dtype))
+        if self.owned is not self.offsets:
+            units[self.owned] = int.from_bytes(bytes([padding]) * units.itemsize)
+        units[self.offsets] = codes if isinstance(codes, int) else codes.reshape(-1)
+        if nibbles:
+            packed: Bytes = raw[0::2] & 15 | raw[1::2] << 4
+            return packed
+        return raw
+
+    def units(self, image: Bytes) -> Codes:
+        """The code at every position of an image."""
+        image = image[: self.image_bytes]
+        if self.dtype.bits == 4:
+            return np.stack((image & 15, image >> 4), axis=1).reshape(-1)
+        return image.view(code_type(self.dtype))
+
+    def unpack(self, image: Bytes) -> Codes:
+        return self.units(image)[self.offsets].reshape(self.geometry.dims)
+
+    def regions(self) -> Bytes:
+        """The region of every position of an image."""
+        regions = np.full(self.image_bytes * 8 // self.dtype.bits, PADDING if self.gapless else GAP, np.uint8)
+        regions[self.owned] = PADDING
+        regions[self.offsets] = DATA
+        regions[self.size :] = SPARE
+        return regions
+
+    def byte_offset(self, position: int) -> int:
+        """Where a position of the image lies in the real buffer."""
+        byte = position * self.dtype.bits // 8
+        return byte if self.pages is None else int(self.pages[byte // PAGE]) * PAGE + byte % PAGE

@@ -1,0 +1,1 @@
+"""What the operations' oracles and sweeps are built from."""

@@ -1,0 +1,1 @@
+"""Which cases a run holds, as families."""

@@ -1,0 +1,1 @@
+"""One qualification run, from options to verdict: what the command and pytest share."""

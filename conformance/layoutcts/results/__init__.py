@@ -1,0 +1,1 @@
+"""Records, the results folder, waivers and the verdict."""

@@ -1,0 +1,1 @@
+"""Worker processes, guarded buffers and the judge."""
