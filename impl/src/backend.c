@@ -1,0 +1,94 @@
+/* The public ABI. */
+#include <stdlib.h>
+
+#include "dispatch.h"
+#include "ops/primitive.h"
+
+/* The caller's struct may be older and shorter than ours. */
+#define REPORT(pointer, type, field, value)                               \
+    do {                                                                  \
+        if (LCTS_HAS(pointer, type, field)) (pointer)->field = (value);   \
+    } while (0)
+
+static verdict (*const creators[])(lcts_primitive *) = {
+    [LCTS_REORDER] = create_reorder,
+    [LCTS_BINARY] = create_binary,
+    [LCTS_INNER_PRODUCT] = create_inner_product,
+};
+enum { OPERATION_COUNT = sizeof creators / sizeof *creators };
+
+static kernels isa;
+static const char *isa_label;
+
+static lcts_status open_backend(const char *name, lcts_capabilities *capabilities) {
+    lcts_status status = select_isa(name, &isa, &isa_label);
+    uint64_t operations = 0;
+    for (int operation = 0; operation < OPERATION_COUNT; operation++)
+        if (creators[operation]) operations |= UINT64_C(1) << operation;
+    REPORT(capabilities, lcts_capabilities, name, "builtin");
+    REPORT(capabilities, lcts_capabilities, version, LCTS_VERSION);
+    REPORT(capabilities, lcts_capabilities, operations, operations);
+    if (status == LCTS_SUCCESS) REPORT(capabilities, lcts_capabilities, isa, isa_label);
+    else if (status == LCTS_UNIMPLEMENTED) REPORT(capabilities, lcts_capabilities, message, "this CPU lacks that ISA");
+    else REPORT(capabilities, lcts_capabilities, message, unknown_isa_message);
+    return status;
+}
+
+static verdict build(lcts_primitive *self, const lcts_problem *given) {
+    if (!isa_label) return (verdict){LCTS_RUNTIME_ERROR, "open() has not succeeded"};
+    self->isa = &isa;
+    REQUIRE(copy_problem(given, &self->problem));
+    int operation = self->problem->fields.operation;
+    if (operation < 0 || operation >= OPERATION_COUNT || !creators[operation]) return unimplemented("unknown operation");
+    REQUIRE(creators[operation](self));
+    strcat(strcat(strcpy(self->kernel, self->path), ":"), isa_label);
+    return ACCEPTED;
+}
+
+static lcts_status create(const lcts_problem *given, lcts_creation *creation) {
+    if (!given || !creation || !LCTS_HAS(creation, lcts_creation, scratch_bytes)) return LCTS_INVALID_ARGUMENTS;
+    lcts_primitive *self = calloc(1, sizeof *self);
+    verdict outcome = self ? build(self, given) : NO_MEMORY;
+    if (outcome.status) {
+        free_primitive(self);
+        REPORT(creation, lcts_creation, message, outcome.message);
+        return outcome.status;
+    }
+    creation->primitive = self;
+    creation->kernel = self->kernel;
+    creation->scratch_bytes = self->temporary_bytes + self->work_bytes;
+    return LCTS_SUCCESS;
+}
+
+static lcts_status execute(lcts_primitive *self, const lcts_buffer *const *buffers, int32_t count) {
+    void *data[BUFFER_COUNT] = {0};
+    for (int i = 0; i < count; i++) {
+        const lcts_buffer *buffer = buffers[i];
+        if (!buffer || !LCTS_HAS(buffer, lcts_buffer, allocation)) return LCTS_INVALID_ARGUMENTS;
+        if (buffer->argument < 0 || buffer->argument >= ARGUMENT_COUNT || !buffer->allocation) continue;
+        data[buffer->argument] = (uint8_t *)buffer->allocation + (LCTS_HAS(buffer, lcts_buffer, offset) ? buffer->offset : 0);
+    }
+    return run_primitive(self, data);
+}
+
+static lcts_status resolve(const lcts_primitive *self, int32_t argument, lcts_tensor *tensor) {
+    const lcts_tensor *chosen = argument >= 0 && argument < ARGUMENT_COUNT ? self->problem->tensors[argument] : NULL;
+    if (!has_kind(chosen, LCTS_LAYOUT)) return LCTS_INVALID_ARGUMENTS;
+    uint32_t size = tensor->struct_size;
+    memcpy(tensor, chosen, size < sizeof *chosen ? size : sizeof *chosen);
+    tensor->struct_size = size;
+    return LCTS_SUCCESS;
+}
+
+const lcts_backend *lcts_get_backend(void) {
+    static const lcts_backend backend = {
+        .struct_size = sizeof backend,
+        .abi_version = LCTS_ABI_VERSION,
+        .open = open_backend,
+        .create = create,
+        .execute = execute,
+        .destroy = free_primitive,
+        .resolve = resolve,
+    };
+    return &backend;
+}

@@ -1,0 +1,41 @@
+#include "dispatch.h"
+
+#define ISA(name, label, features) extern const kernels name##_kernels;
+#define FOREIGN_ISA(name)
+#include "isas.inc"
+#undef ISA
+#undef FOREIGN_ISA
+
+/* From worst to best. */
+static const struct {
+    const char *name, *label, *features;
+    const kernels *table;
+} isas[] = {
+#define ISA(name, label, features) {#name, label, features, &name##_kernels},
+#define FOREIGN_ISA(name) {#name, #name, "", NULL},
+#include "isas.inc"
+#undef ISA
+#undef FOREIGN_ISA
+};
+
+const char unknown_isa_message[] = "the ISAs are:"
+#define ISA(name, label, features) " " #name
+#define FOREIGN_ISA(name) " " #name
+#include "isas.inc"
+    ;
+
+lcts_status select_isa(const char *name, kernels *isa, const char **label) {
+    for (size_t i = sizeof isas / sizeof *isas; i-- > 0;) {
+        if (name && strcmp(name, isas[i].name) != 0 && strcmp(name, isas[i].label) != 0) continue;
+        if (!isas[i].table || !cpu_has(isas[i].features)) {
+            if (name) return LCTS_UNIMPLEMENTED;
+            continue;
+        }
+        *isa = *isas[i].table;
+        *label = isas[i].label;
+        for (int dot = 0; dot < DOT_COUNT; dot++)
+            if (isa->dot_features[dot] && !cpu_has(isa->dot_features[dot])) isa->tile[dot] = NULL;
+        return LCTS_SUCCESS;
+    }
+    return LCTS_INVALID_ARGUMENTS;
+}

@@ -1,0 +1,265 @@
+/* A block of A stays in the second-level cache while B passes by, a block of one panel at a time, each multiplied
+ * by all the rows of A's block from the first-level cache. */
+#include "gemm.h"
+
+#include "threads.h"
+
+enum {
+    BLOCK_WORDS = 256,       /* of the sum, when a block of B is used by several tiles */
+    LONG_BLOCK_WORDS = 4096, /* when it is used once, where it lies */
+    A_BLOCK_WORDS = 144 * BLOCK_WORDS,
+    A_MARGIN = 16, /* words before each row of A: they keep rows out of each other's cache sets */
+    MOST_ROWS = 576,
+    TABLE_LENGTH = 4 * BLOCK_WORDS + MOST_ROWS + 128,
+    THREAD_PRODUCTS = 128 << 10,
+    PREFETCH_BYTES = 2048,
+};
+
+typedef struct {
+    dot_kind dot;
+    int group;          /* steps of the sum in a word */
+    int a_type, b_type; /* as the tile reads them; 0 for s16 */
+    const char *path;
+} recipe;
+
+static recipe recipe_for(const kernels *isa, int a_type, int b_type) {
+    if (b_type == LCTS_S8 && isa->tile[DOT_U8_S8])
+        return (recipe){a_type == LCTS_U8 ? DOT_U8_S8 : DOT_S8_S8, 4, a_type, LCTS_S8, "gemm_bytes"};
+    if (b_type == LCTS_S8) return (recipe){DOT_S16_S8, 2, 0, LCTS_S8, "gemm_s16"};
+    if (a_type == LCTS_BF16 && b_type == LCTS_BF16 && isa->tile[DOT_BF16_FLUSHING])
+        return (recipe){DOT_BF16, 2, LCTS_BF16, LCTS_BF16, "gemm_bf16"};
+    return (recipe){DOT_F32, 1, LCTS_F32, LCTS_F32, "gemm_f32"};
+}
+
+int gemm_group(const kernels *isa, int a_type, int b_type) { return recipe_for(isa, a_type, b_type).group; }
+const char *gemm_path(const gemm *product) { return recipe_for(product->isa, product->a.type, product->b.type).path; }
+
+bool gemm_converts(const gemm *product) {
+    return product->k <= BLOCK_WORDS * gemm_group(product->isa, product->a.type, product->b.type);
+}
+
+/* Offsets in one thread's scratch memory. */
+typedef struct {
+    size_t a, raw_a, b, raw_b, c, table, total;
+} scratch_plan;
+
+static scratch_plan plan_scratch(const gemm *product) {
+    int64_t words = divide_up(product->k, gemm_group(product->isa, product->a.type, product->b.type));
+    int64_t width = product->isa->panel_width, rows = smaller(product->m, MOST_ROWS);
+    int64_t a_words = smaller(rows * round_up(smaller(words, LONG_BLOCK_WORDS), 16), A_BLOCK_WORDS) + rows * A_MARGIN;
+    int64_t table_length = smaller(TABLE_LENGTH, 4 * words + rows + 4 * width + 64);
+    scratch_plan plan = {0};
+    plan.a = reserve(&plan.total, a_words * 4);
+    plan.raw_a = reserve(&plan.total, a_words * 4);
+    plan.b = reserve(&plan.total, smaller(words, BLOCK_WORDS) * width * 4);
+    plan.raw_b = reserve(&plan.total, smaller(words, BLOCK_WORDS) * width * 4);
+    plan.c = reserve(&plan.total, TILE_ROWS * width * 4);
+    plan.table = reserve(&plan.total, table_length * (int64_t)sizeof(move_offset));
+    return plan;
+}
+
+static int gemm_threads(const gemm *product, int threads) {
+    int64_t work;
+    if (__builtin_mul_overflow(product->m * product->n, product->k, &work)) work = INT64_MAX;
+    return useful_threads(threads, work, THREAD_PRODUCTS);
+}
+
+size_t gemm_scratch_bytes(const gemm *product, int threads) {
+    return plan_scratch(product).total * (size_t)gemm_threads(product, threads);
+}
+
+/* One thread's place in the product. */
+typedef struct {
+    const gemm *product;
+    recipe recipe;
+    uint8_t *scratch;
+    scratch_plan at;
+    int64_t row, rows, step, steps, words; /* the block of A */
+    int64_t a_stride;
+    bool a_is_tiny;
+} gemm_worker;
+
+static uint8_t *element(const matrix *of, int64_t row, int64_t column) {
+    return (uint8_t *)of->data + (row * of->row_stride + column * of->column_stride) * type_bytes(of->type);
+}
+
+static void gather(const gemm_worker *self, move_axis *axes, int axis_count, int type, const void *from, void *to) {
+    const kernels *isa = self->product->isa;
+    move plan;
+    plan_move(&plan, axes, axis_count, type_bytes(type), isa->vector_bytes, (move_offset *)(self->scratch + self->at.table));
+    isa->move[plan.kind](&plan, from, to, plan.reach != 0);
+}
+
+static void pack_a(gemm_worker *self) {
+    const kernels *isa = self->product->isa;
+    matrix a = self->product->a;
+    a.data = element(&a, self->row, self->step);
+    if (a.column_stride != 1 && self->steps > 1) {
+        move_axis axes[MAX_MOVE_AXES] = {{self->steps, a.column_stride, 1}, {self->rows, a.row_stride, self->steps}};
+        gather(self, axes, 2, a.type, a.data, self->scratch + self->at.raw_a);
+        a = (matrix){self->scratch + self->at.raw_a, a.type, self->steps, 1, 0};
+    }
+    convert_kernel *widen = self->recipe.a_type == a.type ? NULL
+                            : self->recipe.a_type         ? isa->to_f32[a.type]
+                            : a.type == LCTS_U8           ? isa->u8_to_s16
+                                                          : isa->s8_to_s16;
+    self->a_stride = round_up(self->words, 16) + A_MARGIN;
+    self->a_is_tiny = false;
+    for (int64_t row = 0; row < self->rows; row++) {
+        uint32_t *words = (uint32_t *)(self->scratch + self->at.a) + row * self->a_stride + A_MARGIN;
+        words[self->words - 1] = 0;
+        if (widen) widen(element(&a, row, 0), words, (size_t)self->steps);
+        else memcpy(words, element(&a, row, 0), (size_t)(self->steps * type_bytes(a.type)));
+        if (self->recipe.dot == DOT_BF16) self->a_is_tiny |= isa->has_tiny_bf16(words, (size_t)self->steps);
+        if (self->recipe.dot == DOT_S8_S8) words[-1] = (uint32_t)(-128 * isa->sum_s8((int8_t *)words, (size_t)self->steps));
+    }
+}
+
+static void gather_b(const gemm_worker *self, int64_t column, uint8_t *to) {
+    const matrix *b = &self->product->b;
+    int64_t width = self->product->isa->panel_width, columns = smaller(width, self->product->n - column);
+    int64_t group = self->recipe.group, whole = self->steps / group, rest = self->steps % group;
+    int64_t word_bytes = width * group * type_bytes(b->type);
+    if (columns < width || rest) memset(to, 0, (size_t)(self->words * word_bytes));
+    if (whole) {
+        move_axis axes[MAX_MOVE_AXES] = {
+            {group, b->row_stride, 1}, {columns, b->column_stride, group}, {whole, group * b->row_stride, group * width}};
+        gather(self, axes, 3, b->type, element(b, self->step, column), to);
+    }
+    if (rest) {
+        move_axis axes[MAX_MOVE_AXES] = {{rest, b->row_stride, 1}, {columns, b->column_stride, group}};
+        gather(self, axes, 2, b->type, element(b, self->step + whole * group, column), to + whole * word_bytes);
+    }
+}
+
+/* The current block of a panel as the tile reads it. Also says what to prefetch while `tiles` tiles use it. */
+static void supply_b(const gemm_worker *self, int64_t panel, int64_t tiles, matrix_tile *tile) {
+    const kernels *isa = self->product->isa;
+    const matrix *b = &self->product->b;
+    int64_t width = isa->panel_width, size = type_bytes(b->type), word_bytes = width * self->recipe.group * size;
+    uint8_t *block = self->scratch + self->at.raw_b;
+    if (b->panel_stride) {
+        block = (uint8_t *)b->data + (panel * b->panel_stride + self->step * width) * size;
+        bool streamed = tiles == 1 && b->type == self->recipe.b_type;
+        tile->upcoming = (uintptr_t)block + (uintptr_t)(streamed ? PREFETCH_BYTES : b->panel_stride * size);
+        tile->upcoming_step = (size_t)divide_up(word_bytes, tiles);
+    } else {
+        gather_b(self, panel * width, block);
+        tile->upcoming = (uintptr_t)block;
+        tile->upcoming_step = 0;
+    }
+    tile->b = block;
+    if (b->type == self->recipe.b_type) return;
+    tile->b = self->scratch + self->at.b;
+    isa->to_f32[b->type](block, self->scratch + self->at.b, (size_t)(self->words * width));
+}
+
+/* For a C that is narrower than a panel or of another type, the tile goes through a buffer. */
+static void run_buffered_tile(const gemm_worker *self, tile_kernel *kernel, matrix_tile tile, const matrix *c, int rows,
+                              int64_t columns) {
+    const kernels *isa = self->product->isa;
+    bool converts = self->recipe.b_type != LCTS_S8 && c->type != LCTS_F32;
+    size_t bytes = (size_t)columns * 4;
+    tile.c = (uint32_t *)(self->scratch + self->at.c);
+    tile.c_stride = isa->panel_width;
+    if (tile.accumulate) {
+        memset(tile.c, 0, (size_t)(rows * tile.c_stride) * 4);
+        for (int i = 0; i < rows; i++) memcpy(tile.c + i * tile.c_stride, element(c, i, 0), bytes);
+    }
+    kernel(&tile, rows);
+    if (converts && columns == c->row_stride && columns == tile.c_stride)
+        isa->from_f32[c->type](tile.c, c->data, (size_t)(rows * columns));
+    else
+        for (int i = 0; i < rows; i++)
+            if (converts) isa->from_f32[c->type](tile.c + i * tile.c_stride, element(c, i, 0), (size_t)columns);
+            else memcpy(element(c, i, 0), tile.c + i * tile.c_stride, bytes);
+}
+
+static void multiply_panel(const gemm_worker *self, int64_t panel) {
+    const gemm *product = self->product;
+    const kernels *isa = product->isa;
+    int64_t width = isa->panel_width, columns = smaller(width, product->n - panel * width);
+    int64_t tiles = divide_up(self->rows, TILE_ROWS), short_rows = self->rows / tiles, long_tiles = self->rows % tiles;
+    matrix_tile tile = {.a = (uint32_t *)(self->scratch + self->at.a) + A_MARGIN, .a_stride = self->a_stride,
+                        .words = self->words, .accumulate = product->accumulate || self->step};
+    supply_b(self, panel, tiles, &tile);
+
+    tile_kernel *kernel = isa->tile[self->recipe.dot];
+    /* Searching B for tiny values pays only if several tiles gain from it. */
+    if (self->recipe.dot == DOT_BF16 && tiles > 1 && !self->a_is_tiny &&
+        !isa->has_tiny_bf16(tile.b, (size_t)(self->words * width * 2)))
+        kernel = isa->tile[DOT_BF16_FLUSHING];
+
+    matrix c = product->c;
+    c.column_stride = 1;
+    if (c.panel_stride) c.row_stride = width;
+    c.data = element(&c, self->row, panel * (c.panel_stride ? c.panel_stride : width));
+    bool direct = columns == width && c.type == (self->recipe.b_type == LCTS_S8 ? LCTS_S32 : LCTS_F32);
+    tile.c_stride = c.row_stride;
+    for (int64_t i = 0;; i++) {
+        int rows = (int)(short_rows + (i < long_tiles));
+        if (direct) tile.c = c.data, kernel(&tile, rows);
+        else run_buffered_tile(self, kernel, tile, &c, rows, columns);
+        if (i == tiles - 1) break;
+        tile.a += rows * tile.a_stride;
+        tile.upcoming += (size_t)tile.words * tile.upcoming_step;
+        c.data = element(&c, rows, 0);
+    }
+}
+
+typedef struct {
+    const gemm *product;
+    uint8_t *scratch;
+} gemm_run;
+
+static void run_share(const void *context, int thread, int threads) {
+    const gemm_run *run = context;
+    const gemm *product = run->product;
+    gemm_worker self = {.product = product, .at = plan_scratch(product),
+                        .recipe = recipe_for(product->isa, product->a.type, product->b.type)};
+    self.scratch = run->scratch + (size_t)thread * self.at.total;
+
+    /* Each thread reads all of the matrix that is not divided, so divide the larger, or the one that divides well. */
+    int64_t panels = divide_up(product->n, product->isa->panel_width);
+    int64_t first_panel = 0, end_panel = panels, first_row = 0, end_row = product->m;
+    if (product->m > product->n || (panels < 4 * threads && product->m >= 4 * TILE_ROWS * threads)) {
+        first_row = share_start(product->m, thread, threads);
+        end_row = share_start(product->m, thread + 1, threads);
+    } else {
+        first_panel = share_start(panels, thread, threads);
+        end_panel = share_start(panels, thread + 1, threads);
+    }
+    if (first_row == end_row || first_panel == end_panel) return;
+
+    int64_t group = self.recipe.group, rows = end_row - first_row;
+    bool used_once = rows <= TILE_ROWS && product->b.panel_stride && product->b.type == self.recipe.b_type &&
+                     product->a.column_stride == 1;
+    int64_t block_words = smaller(divide_up(product->k, group), used_once ? LONG_BLOCK_WORDS : BLOCK_WORDS);
+    int64_t most_rows = smaller(MOST_ROWS, A_BLOCK_WORDS / round_up(block_words, 16));
+    int64_t block_rows = divide_up(rows, divide_up(rows, most_rows));
+    for (self.row = first_row; self.row < end_row; self.row += self.rows) {
+        self.rows = smaller(block_rows, end_row - self.row);
+        for (self.step = 0; self.step < product->k; self.step += self.steps) {
+            self.steps = smaller(block_words * group, product->k - self.step);
+            self.words = divide_up(self.steps, group);
+            pack_a(&self);
+            for (int64_t panel = first_panel; panel < end_panel; panel++) multiply_panel(&self, panel);
+        }
+    }
+}
+
+static void clear(const gemm *product) {
+    const matrix *c = &product->c;
+    int64_t size = type_bytes(c->type), width = c->panel_stride ? product->isa->panel_width : product->n;
+    for (int64_t column = 0; column < product->n; column += width)
+        for (int64_t row = 0; row < product->m; row++) {
+            int64_t start = c->panel_stride ? column / width * c->panel_stride + row * width : row * c->row_stride;
+            memset((uint8_t *)c->data + start * size, 0, (size_t)(width * size));
+        }
+}
+
+void run_gemm(const gemm *product, int threads, void *scratch) {
+    if (!product->m || !product->n) return;
+    if (product->k) run_team(gemm_threads(product, threads), run_share, &(gemm_run){product, scratch});
+    else if (!product->accumulate) clear(product);
+}

@@ -1,0 +1,80 @@
+/* What each ISA provides: flat loops that know nothing of tensors. Pointers need no more than element alignment,
+ * and any count will do. */
+#ifndef LCTS_KERNELS_H
+#define LCTS_KERNELS_H
+
+#include "base.h"
+#include "move.h"
+
+enum { MAX_LANES = 16, TILE_ROWS = 6 };
+
+/* The two arrays must not overlap. */
+typedef void convert_kernel(const void *from, void *to, size_t count);
+
+/* An array (step 1), or one value repeated MAX_LANES times that stands for an array of any length (step 0). */
+typedef struct {
+    const float *data;
+    size_t step;
+} floats;
+
+/* How a matrix tile multiplies. Each takes 32-bit words of A, which hold one, two or four steps of the sum. */
+typedef enum {
+    DOT_F32,
+    DOT_S16_S8,        /* pairs; B is widened from s8 as it is loaded */
+    DOT_U8_S8,         /* fours of bytes */
+    DOT_S8_S8,         /* B is offset by 128; the word before each row of A holds the correction */
+    DOT_BF16,          /* pairs of bf16 */
+    DOT_BF16_FLUSHING, /* the same but faster, with subnormals taken for zero */
+    DOT_COUNT
+} dot_kind;
+
+/* Up to TILE_ROWS rows of A times one panel of B. */
+typedef struct {
+    const uint32_t *a;
+    const uint8_t *b;
+    uint32_t *c;
+    ptrdiff_t a_stride, c_stride; /* words between rows */
+    ptrdiff_t words;              /* in a row of A */
+    bool accumulate;
+    uintptr_t upcoming; /* memory to prefetch meanwhile, `upcoming_step` bytes for each word */
+    size_t upcoming_step;
+} matrix_tile;
+
+typedef void tile_kernel(const matrix_tile *tile, int rows);
+
+typedef struct kernels {
+    int vector_bytes;
+    int panel_width; /* columns of a matrix tile */
+
+    convert_kernel *to_f32[TYPE_COUNT], *from_f32[TYPE_COUNT];
+    /* For s32, s64 and f64: an f32 that every narrower type rounds as it would the exact value. */
+    convert_kernel *to_sticky_f32[TYPE_COUNT];
+    /* [from][to], for the pairs that need no f32 in between or would lose bits in it; otherwise NULL. */
+    convert_kernel *direct[TYPE_COUNT][TYPE_COUNT];
+    convert_kernel *s8_to_s16, *u8_to_s16;
+
+    void (*repeat)(float value, float out[MAX_LANES]);
+
+    /* `out` may be one of the inputs. */
+    void (*binary[LCTS_NE + 1])(floats a, floats b, float *out, size_t count);
+    void (*prelu)(floats x, floats slopes, float *out, size_t count);
+    void (*select)(floats chosen, floats other, floats condition, float *out, size_t count);
+    void (*sum)(floats x, floats old, float scale, float zero_point, float *out, size_t count);
+    void (*eltwise[LCTS_HARDSWISH + 1])(floats x, float alpha, float beta, float *out, size_t count);
+
+    move_kernel *move[MOVE_KINDS];
+    void (*finish_streaming)(void);
+
+    tile_kernel *tile[DOT_COUNT]; /* NULL where the ISA has no such instruction */
+    const char *dot_features[DOT_COUNT]; /* what the CPU needs beyond the ISA's own features, or NULL */
+    int32_t (*sum_s8)(const int8_t *values, size_t count);
+    /* Whether a product of two of these bf16 values could have bits below the normal range of f32. */
+    bool (*has_tiny_bf16)(const void *values, size_t count);
+} kernels;
+
+/* out = exp(x), within 2 ulp; exp(-Inf) is 0. */
+static inline void vector_exp(const kernels *isa, const float *x, float *out, size_t count) {
+    isa->eltwise[LCTS_EXP]((floats){x, 1}, 0, 0, out, count);
+}
+
+#endif

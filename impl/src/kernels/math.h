@@ -1,0 +1,76 @@
+/* Elementary functions on vectors. */
+
+INLINE vf polynomial(vf x, const float *coefficients, int count) {
+    vf sum = splat(coefficients[0]);
+    UNROLLED for (int i = 1; i < count; i++) sum = multiply_add(sum, x, splat(coefficients[i]));
+    return sum;
+}
+
+/* ln 2 in two parts, the first short enough that its multiples are exact. */
+#define LN2_HIGH 0x1.62ep-1f
+#define LN2_LOW 0x1.0bfbe8p-15f
+
+/* Taylor's series, for |x| up to ln 2 / 2. */
+INLINE vf small_expm1(vf x) {
+    static const float terms[] = {1 / 5040.f, 1 / 720.f, 1 / 120.f, 1 / 24.f, 1 / 6.f, 1 / 2.f};
+    return multiply_add(polynomial(x, terms, 6), x * x, x);
+}
+
+INLINE vf exponential(vf x) {
+    x = minimum(splat(89), maximum(splat(-104), x)); /* in this order, NaN survives */
+    vi n = round_to_int(x * 1.44269504f), half = n >> 1;
+    vf steps = to_float(n);
+    vf rest = multiply_add(steps, splat(-LN2_LOW), multiply_add(steps, splat(-LN2_HIGH), x));
+    /* 2^n comes in two factors, since n can be beyond the range of an exponent. */
+    return (small_expm1(rest) + 1) * (vf)shift_left(half + 127, 23) * (vf)shift_left(n - half + 127, 23);
+}
+
+INLINE vf exponential_minus_one(vf x) {
+    return choose_float(magnitude(x) < 0.34f, small_expm1(x), exponential(x) - 1);
+}
+
+/* With x = m 2^e and m within a factor sqrt 2 of 1, ln m = 2 atanh((m - 1) / (m + 1)). */
+INLINE vf logarithm(vf x) {
+    static const float terms[] = {2 / 9.f, 2 / 7.f, 2 / 5.f, 2 / 3.f, 2};
+    vi subnormal = x < 0x1p-126f;
+    vi bits = (vi)magnitude(choose_float(subnormal, x * 0x1p24f, x));
+    vi e = (bits - (vi)splat(0.70710678f)) >> 23;
+    vf m = (vf)(bits - shift_left(e, 23)), steps = to_float(e - (subnormal & 24));
+    vf s = (m - 1) / (m + 1);
+    vf y = multiply_add(steps, splat(LN2_HIGH), multiply_add(steps, splat(LN2_LOW), s * polynomial(s * s, terms, 5)));
+    y = choose_float(x < INFINITY, y, x);
+    return choose_float(x == 0, splat(-INFINITY), choose_float(x < 0, splat(NAN), y));
+}
+
+INLINE vf hyperbolic_tangent(vf x) {
+    vf t = exponential_minus_one(magnitude(x) * -2);
+    return (vf)((vi)magnitude(t / (t + 2)) | ((vi)x & INT32_MIN));
+}
+
+/* ln(1 + exp x). The last term restores what forming 1 + t rounded away. */
+INLINE vf softplus(vf x) {
+    vf t = exponential(-magnitude(x)), u = t + 1;
+    return maximum(x, splat(0)) + (logarithm(u) + (t - (u - 1)) / u);
+}
+
+/* (1 + erf(x / sqrt 2)) / 2, by formula 7.1.26 of Abramowitz and Stegun. */
+INLINE vf normal_distribution(vf x) {
+    static const float terms[] = {1.061405429f, -1.453152027f, 1.421413741f, -0.284496736f, 0.254829592f};
+    vf z = magnitude(x) * 0.70710678f, t = 1 / multiply_add(z, splat(0.3275911f), splat(1));
+    vf tail = polynomial(t, terms, 5) * t * exponential(-z * z) * 0.5f;
+    return choose_float(x < 0, tail, 1 - tail);
+}
+
+/* tanh(ln(1 + e)) is n / (n + 2) with n = e (e + 2). */
+INLINE vf tanh_of_softplus(vf x) {
+    vf e = exponential(minimum(x, splat(20))), n = e * (e + 2);
+    return n / (n + 2);
+}
+
+/* exp(y ln x) in f32 would lose too many bits, so the C library does the general case. */
+INLINE vf power(vf x, float y) {
+    if (y == 1) return x;
+    if (y == 2) return x * x;
+    for (int i = 0; i < LANES; i++) x[i] = powf(x[i], y);
+    return x;
+}

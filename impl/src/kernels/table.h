@@ -1,0 +1,59 @@
+/* Compiles every loop over the primitives of the including ISA file, and lists them under the name KERNELS. */
+#include "convert.h"
+#include "wide.h"
+#include "math.h"
+#include "arithmetic.h"
+#include "copy.h"
+#if LANES > 1
+#include "transpose.h"
+#endif
+#include "matrix.h"
+
+#define F32_ENTRIES(TYPE) .to_f32[LCTS_##TYPE] = convert_##TYPE##_F32, .from_f32[LCTS_##TYPE] = convert_F32_##TYPE,
+#define DIRECT_ENTRY(FROM, TO) .direct[LCTS_##FROM][LCTS_##TO] = convert_##FROM##_##TO,
+#define BINARY_ENTRY(NAME, expression) .binary[LCTS_##NAME] = binary_##NAME,
+#define ELTWISE_ENTRY(NAME, expression) .eltwise[LCTS_##NAME] = eltwise_##NAME,
+
+const kernels KERNELS = {
+    .vector_bytes = VECTOR_BYTES,
+    .panel_width = TILE_VECTORS * LANES,
+
+    NARROW_TYPES(F32_ENTRIES) F32_ENTRIES(F64) F32_ENTRIES(S64) F32_ENTRIES(F32)
+    FUSED_PAIRS(DIRECT_ENTRY) WIDE_PAIRS(DIRECT_ENTRY)
+    .to_sticky_f32 = {[LCTS_S32] = sticky_from_s32, [LCTS_S64] = sticky_from_s64, [LCTS_F64] = sticky_from_f64},
+    .s8_to_s16 = s8_to_s16,
+    .u8_to_s16 = u8_to_s16,
+
+    BINARY_ALGORITHMS(BINARY_ENTRY) ELTWISE_ALGORITHMS(ELTWISE_ENTRY)
+    .repeat = repeat,
+    .prelu = binary_PRELU,
+    .select = select_floats,
+    .sum = add_old,
+
+    .move[MOVE_RUN] = move_run,
+    .move[MOVE_FILL] = move_fill,
+    .move[MOVE_UNPACK] = move_unpack,
+    .move[MOVE_PACK] = move_pack,
+#if LANES > 1
+    .move[MOVE_STREAM] = move_stream,
+    .move[MOVE_TRANSPOSE] = move_transpose,
+    .move[MOVE_SHUFFLE] = move_shuffle,
+    .finish_streaming = finish_streaming,
+#endif
+
+    .tile[DOT_F32] = tile_f32,
+    .tile[DOT_S16_S8] = tile_s16_s8,
+#ifdef BYTE_DOT_TARGET
+    .tile[DOT_U8_S8] = tile_u8_s8,
+    .tile[DOT_S8_S8] = tile_s8_s8,
+    .sum_s8 = sum_s8,
+    .dot_features[DOT_U8_S8] = BYTE_DOT_FEATURES,
+    .dot_features[DOT_S8_S8] = BYTE_DOT_FEATURES,
+#endif
+#ifdef BF16_DOT_TARGET
+    .tile[DOT_BF16] = tile_bf16,
+    .tile[DOT_BF16_FLUSHING] = tile_bf16_flushing,
+    .dot_features[DOT_BF16_FLUSHING] = BF16_DOT_FEATURES,
+    .has_tiny_bf16 = has_tiny_bf16,
+#endif
+};

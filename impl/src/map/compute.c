@@ -1,0 +1,100 @@
+/* Takes the rows of a tile through the map's steps, a cache-resident segment at a time. */
+#include "walk.h"
+
+typedef struct {
+    tile_plan *plan;
+    const kernels *isa;
+    int64_t row, start;
+    size_t count;
+} segment;
+
+INLINE uint8_t *locate(const segment *self, const feed *operand) {
+    int64_t size = type_bytes(operand->type);
+    if (operand->access == STAGED) return operand->stage + (self->row * self->plan->row_length + self->start) * size;
+    int64_t first = operand->origin + operand->table[self->row].from;
+    return operand->data + (operand->access == CONSTANT ? first : first + self->start) * size;
+}
+
+static void repeat_value(const kernels *isa, feed *input, const uint8_t *from) {
+    float value;
+    if (input->type == LCTS_F32) memcpy(&value, from, sizeof value);
+    else isa->to_f32[input->type](from, &value, 1);
+    isa->repeat(value, input->repeated);
+    input->repeated_from = from;
+}
+
+INLINE floats read_floats(const segment *self, int operand, float *buffer) {
+    feed *input = &self->plan->feeds[operand];
+    const uint8_t *from = locate(self, input);
+    if (input->access == CONSTANT) {
+        if (from != input->repeated_from) repeat_value(self->isa, input, from);
+        return (floats){input->repeated, 0};
+    }
+    if (input->type == LCTS_F32) return (floats){(const float *)from, 1};
+    self->isa->to_f32[input->type](from, buffer, self->count);
+    return (floats){buffer, 1};
+}
+
+INLINE void run_step(const segment *self, const map_step *step, floats value, float *out) {
+    const kernels *isa = self->isa;
+    float *first = self->plan->buffers[1], *second = self->plan->buffers[2];
+    if (step->kind == LCTS_POST_ELTWISE) {
+        isa->eltwise[step->algorithm](value, step->alpha, step->beta, out, self->count);
+        return;
+    }
+    floats operand = read_floats(self, step->operand, first);
+    if (step->scale) {
+        floats scale = read_floats(self, step->scale, second);
+        size_t varies = operand.step | scale.step;
+        isa->binary[LCTS_MUL](operand, scale, first, varies ? self->count : MAX_LANES);
+        operand = (floats){first, varies};
+    }
+    if (step->kind == LCTS_POST_SUM) isa->sum(value, operand, step->alpha, step->beta, out, self->count);
+    else if (step->kind == LCTS_POST_PRELU) isa->prelu(value, operand, out, self->count);
+    else if (step->algorithm != LCTS_SELECT) isa->binary[step->algorithm](value, operand, out, self->count);
+    else isa->select(value, operand, read_floats(self, step->condition, second), out, self->count);
+}
+
+static void compute_segment(const segment *self) {
+    const map *job = self->plan->map;
+    const feed *target = &self->plan->feeds[TARGET];
+    float *running = self->plan->buffers[0];
+    uint8_t *to = locate(self, target);
+    floats value = read_floats(self, SOURCE, running);
+    for (int i = 0; i < job->step_count; i++) {
+        run_step(self, &job->steps[i], value, i == job->step_count - 1 && target->type == LCTS_F32 ? (float *)to : running);
+        value = (floats){running, 1};
+    }
+    if (target->type != LCTS_F32) self->isa->from_f32[target->type](running, to, self->count);
+}
+
+/* An s32 that f32 cannot hold overflows every narrow type but these two, however it was rounded. */
+static bool needs_sticky(int from, int to) {
+    return from == LCTS_F64 || from == LCTS_S64 || (from == LCTS_S32 && (to == LCTS_BF16 || to == LCTS_E8M0));
+}
+
+static void convert_segment(const segment *self) {
+    const kernels *isa = self->isa;
+    const feed *source = &self->plan->feeds[SOURCE], *target = &self->plan->feeds[TARGET];
+    int from = source->type, to = target->type;
+    convert_kernel *direct = to == LCTS_F32 ? isa->to_f32[from] : from == LCTS_F32 ? isa->from_f32[to] : isa->direct[from][to];
+    if (direct) {
+        direct(locate(self, source), locate(self, target), self->count);
+        return;
+    }
+    float *between = self->plan->buffers[0];
+    (needs_sticky(from, to) ? isa->to_sticky_f32 : isa->to_f32)[from](locate(self, source), between, self->count);
+    isa->from_f32[to](between, locate(self, target), self->count);
+}
+
+void compute_rows(tile_plan *plan) {
+    segment self = {plan, plan->map->isa, 0, 0, 0};
+    for (; self.row < plan->row_count; self.row++)
+        for (self.start = 0; self.start < plan->row_length; self.start += (int64_t)self.count) {
+            int64_t left = plan->row_length - self.start;
+            /* Never leaves a last segment shorter than a vector. */
+            self.count = (size_t)(left <= SEGMENT ? left : SEGMENT / 2);
+            if (plan->map->step_count) compute_segment(&self);
+            else convert_segment(&self);
+        }
+}

@@ -1,0 +1,220 @@
+/* Decides how each operand of a tile gets to or from the arithmetic, and does the moving. */
+#include "walk.h"
+
+enum {
+    SHORTEST_ROW = 32,
+    ROW_COST = 64,    /* starting a row costs about as much as staging this many elements */
+    STREAMED_RUN = 128,
+};
+
+/* The axes along which a tile has more than one element. The first `row_axes` make up a row. */
+typedef struct {
+    const box *region;
+    int count, row_axes;
+    int axes[MAX_MOVE_AXES];
+    int64_t extents[MAX_MOVE_AXES], dense[MAX_MOVE_AXES + 1];
+} tile_shape;
+
+static size_t table_bytes(int64_t tile_elements) {
+    return (size_t)round_up(move_table_length(tile_elements) * (int64_t)sizeof(move_offset), CACHE_LINE);
+}
+
+/* The spare line is for transposes that load more than they keep. */
+static size_t stage_bytes(int type, int64_t tile_elements) {
+    return (size_t)round_up(tile_elements * type_bytes(type), CACHE_LINE) + CACHE_LINE;
+}
+
+/* Nibbles are unpacked in their own order and arranged as bytes, which takes two of everything. */
+size_t feed_bytes(int type, int64_t tile_elements) {
+    return (table_bytes(tile_elements) + stage_bytes(type, tile_elements)) * (is_nibble(type) ? 2 : 1);
+}
+
+static int64_t stride_of(const tile_shape *shape, int operand, int index) {
+    return shape->region->strides[operand][shape->axes[index]];
+}
+
+static access_kind access_for(const map *self, const tile_shape *shape, int operand, int row_axes) {
+    if (is_nibble(self->operands[operand].tensor.dtype)) return STAGED;
+    bool contiguous = true, constant = operand != TARGET && self->step_count;
+    for (int i = 0; i < row_axes; i++) {
+        contiguous &= stride_of(shape, operand, i) == shape->dense[i];
+        constant &= stride_of(shape, operand, i) == 0;
+    }
+    return contiguous ? IN_PLACE : constant ? CONSTANT : STAGED;
+}
+
+/* Shorter rows leave more operands in place, but there are more of them to start. */
+static int choose_row_axes(const map *self, const tile_shape *shape) {
+    int best = shape->count;
+    int64_t least = INT64_MAX, volume = shape->dense[shape->count];
+    for (int row_axes = shape->count; row_axes > 0 && shape->dense[row_axes] >= SHORTEST_ROW; row_axes--) {
+        int64_t cost = volume / shape->dense[row_axes] * ROW_COST * (self->operand_count - 1);
+        for (int i = 0; i < self->operand_count; i++)
+            if (access_for(self, shape, i, row_axes) == STAGED) cost += volume;
+        if (cost < least) best = row_axes, least = cost;
+    }
+    return best;
+}
+
+static void list_rows(feed *self, const tile_shape *shape, int operand) {
+    int64_t length = 1;
+    self->table[0].from = 0;
+    for (int i = shape->row_axes; i < shape->count; length *= shape->extents[i++])
+        for (int64_t j = length; j < length * shape->extents[i]; j++)
+            self->table[j].from = self->table[j - length].from + stride_of(shape, operand, i);
+}
+
+/* `from` and `to` are strides by tile axis. */
+static void plan_arranging(const map *self, feed *moved, const tile_shape *shape, const int64_t *from,
+                           const int64_t *to) {
+    move_axis axes[MAX_MOVE_AXES];
+    for (int i = 0; i < shape->count; i++) axes[i] = (move_axis){shape->extents[i], from[i], to[i]};
+    plan_move(&moved->arrange, axes, shape->count, type_bytes(moved->type), self->isa->vector_bytes, moved->table);
+}
+
+static void plan_unpacking(const map *self, feed *input, const tile_shape *shape, const int64_t *strides) {
+    int order[MAX_MOVE_AXES], count = 0;
+    for (int i = 0; i < shape->count; i++) {
+        if (!strides[i]) continue;
+        int place = count++;
+        for (; place > 0 && strides[order[place - 1]] > strides[i]; place--) order[place] = order[place - 1];
+        order[place] = i;
+    }
+    move_axis axes[MAX_MOVE_AXES];
+    int64_t unpacked[MAX_MOVE_AXES] = {0}, step = 1;
+    input->arranges = count < shape->count;
+    for (int place = 0; place < count; step *= axes[place++].count) {
+        int i = order[place];
+        axes[place] = (move_axis){shape->extents[i], strides[i], unpacked[i] = step};
+        input->arranges |= i != place;
+    }
+    move_offset *table = (move_offset *)((uint8_t *)input->table + feed_bytes(LCTS_U8, self->tile_elements));
+    plan_nibble_move(&input->nibbles, MOVE_UNPACK, axes, count, table);
+    if (input->arranges) plan_arranging(self, input, shape, unpacked, shape->dense);
+}
+
+static void plan_packing(feed *target, const tile_shape *shape, const int64_t *strides) {
+    move_axis axes[MAX_MOVE_AXES];
+    for (int i = 0; i < shape->count; i++) axes[i] = (move_axis){shape->extents[i], shape->dense[i], strides[i]};
+    plan_nibble_move(&target->nibbles, MOVE_PACK, axes, shape->count, target->table);
+}
+
+static void tile_strides(const tile_shape *shape, int operand, int64_t *strides) {
+    for (int i = 0; i < shape->count; i++) strides[i] = stride_of(shape, operand, i);
+}
+
+static void plan_staging(const map *self, feed *staged, const tile_shape *shape, int operand) {
+    int64_t strides[MAX_MOVE_AXES];
+    tile_strides(shape, operand, strides);
+    if (is_nibble(staged->type) && operand == TARGET) plan_packing(staged, shape, strides);
+    else if (is_nibble(staged->type)) plan_unpacking(self, staged, shape, strides);
+    else if (operand == TARGET) plan_arranging(self, staged, shape, shape->dense, strides);
+    else plan_arranging(self, staged, shape, strides, shape->dense);
+}
+
+static bool can_stream(const move *plan) { return plan->kind == MOVE_RUN && plan->run >= STREAMED_RUN; }
+
+static bool target_streams(const map *self, const tile_shape *shape) {
+    int axes = 0;
+    while (axes < shape->count && stride_of(shape, TARGET, axes) == shape->dense[axes]) axes++;
+    return self->streams && shape->dense[axes] * type_bytes(self->operands[TARGET].tensor.dtype) >= STREAMED_RUN;
+}
+
+static void start_feeds(tile_plan *plan, const worker *self, const box *region) {
+    const map *job = self->map;
+    uint8_t *scratch = self->scratch;
+    for (int i = 0; i < SEGMENT_BUFFERS; i++, scratch += SEGMENT * sizeof(float)) plan->buffers[i] = (float *)scratch;
+    for (int i = 0; i < job->operand_count; i++) {
+        feed *operand = &plan->feeds[i];
+        operand->type = job->operands[i].tensor.dtype;
+        operand->data = self->data[i];
+        operand->bytes = (int64_t)job->operands[i].tensor.bytes;
+        operand->origin = region->origins[i];
+        operand->staged_origin = -1;
+        operand->repeated_from = NULL;
+        operand->table = (move_offset *)scratch;
+        operand->stage = scratch + table_bytes(job->tile_elements);
+        scratch += feed_bytes(operand->type, job->tile_elements);
+    }
+}
+
+void plan_tile(tile_plan *plan, const worker *self, const box *region, const int64_t *extents) {
+    const map *job = plan->map = self->map;
+    tile_shape shape;
+    shape.region = region;
+    shape.count = 0;
+    shape.dense[0] = 1;
+    for (int axis = 0; axis < region->axis_count; axis++) {
+        if (extents[axis] == 1) continue;
+        shape.axes[shape.count] = axis;
+        shape.extents[shape.count] = extents[axis];
+        shape.dense[shape.count + 1] = shape.dense[shape.count] * extents[axis];
+        shape.count++;
+    }
+    start_feeds(plan, self, region);
+    feed *target = &plan->feeds[TARGET], *source = &plan->feeds[SOURCE];
+    bool streams = target_streams(job, &shape) && target->data != source->data;
+    bool copies = !job->step_count && source->type == target->type;
+
+    plan->moves_only = copies && !is_nibble(target->type);
+    if (plan->moves_only) {
+        int64_t from[MAX_MOVE_AXES], to[MAX_MOVE_AXES];
+        tile_strides(&shape, SOURCE, from);
+        tile_strides(&shape, TARGET, to);
+        plan_arranging(job, source, &shape, from, to);
+        if (!streams) return;
+        if (can_stream(&source->arrange)) {
+            source->arrange.kind = MOVE_STREAM;
+            return;
+        }
+        plan->moves_only = false;
+    }
+
+    shape.row_axes = copies ? shape.count : choose_row_axes(job, &shape);
+    plan->row_length = shape.dense[shape.row_axes];
+    plan->row_count = copies ? 0 : shape.dense[shape.count] / plan->row_length;
+    if (copies) target->stage = source->stage;
+    for (int i = 0; i < job->operand_count; i++) {
+        feed *operand = &plan->feeds[i];
+        operand->access = copies || (i == TARGET && streams) ? STAGED : access_for(job, &shape, i, shape.row_axes);
+        if (operand->access == STAGED) plan_staging(job, operand, &shape, i);
+        else list_rows(operand, &shape, i);
+    }
+    if (streams && can_stream(&target->arrange)) target->arrange.kind = MOVE_STREAM;
+}
+
+static void arrange_input(const kernels *isa, const feed *input, uint8_t *to) {
+    int64_t start = input->origin * type_bytes(input->type);
+    const move *plan = &input->arrange;
+    isa->move[plan->kind](plan, input->data + start, to, plan->reach && start + plan->reach > input->bytes);
+}
+
+static void stage_input(const map *self, feed *input) {
+    const kernels *isa = self->isa;
+    if (input->staged_origin == input->origin) return;
+    input->staged_origin = input->origin;
+    if (!is_nibble(input->type)) {
+        arrange_input(isa, input, input->stage);
+        return;
+    }
+    uint8_t *unpacked = input->stage + (input->arranges ? feed_bytes(LCTS_U8, self->tile_elements) : 0);
+    isa->move[MOVE_UNPACK](&input->nibbles, input->data + input->origin / 2, unpacked, input->origin & 1);
+    if (input->arranges) isa->move[input->arrange.kind](&input->arrange, unpacked, input->stage, 0);
+}
+
+void run_tile(tile_plan *plan) {
+    const map *self = plan->map;
+    feed *target = &plan->feeds[TARGET];
+    bool nibbles = is_nibble(target->type);
+    uint8_t *to = target->data + (nibbles ? target->origin / 2 : target->origin * type_bytes(target->type));
+    if (plan->moves_only) {
+        arrange_input(self->isa, &plan->feeds[SOURCE], to);
+        return;
+    }
+    for (int i = SOURCE; i < self->operand_count; i++)
+        if (plan->feeds[i].access == STAGED) stage_input(self, &plan->feeds[i]);
+    compute_rows(plan);
+    if (target->access != STAGED) return;
+    const move *last = nibbles ? &target->nibbles : &target->arrange;
+    self->isa->move[last->kind](last, target->stage, to, nibbles && target->origin & 1);
+}

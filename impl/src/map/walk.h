@@ -1,0 +1,67 @@
+/* The stages of running a map: a range of indices is cut into boxes, a box into tiles, and a tile into rows. */
+#ifndef LCTS_WALK_H
+#define LCTS_WALK_H
+
+#include "map.h"
+
+enum { MAX_AXES = 64, SEGMENT = 1024, SEGMENT_BUFFERS = 3 };
+
+/* One thread's part in one run. */
+typedef struct {
+    const map *map;
+    uint8_t *const *data; /* by operand */
+    uint8_t *scratch;
+    int thread, threads;
+} worker;
+
+/* Nested loops along which every operand has a constant stride. */
+typedef struct {
+    int axis_count;
+    int64_t counts[MAX_AXES];
+    int64_t origins[MAX_OPERANDS];
+    int64_t strides[MAX_OPERANDS][MAX_AXES];
+} box;
+
+/* How an operand's part of a tile reaches the arithmetic, or leaves it. */
+typedef enum {
+    IN_PLACE, /* each row is contiguous where it lies */
+    CONSTANT, /* each row is one value */
+    STAGED    /* moved through a dense buffer in the target's order */
+} access_kind;
+
+typedef struct {
+    access_kind access;
+    int type;
+    uint8_t *data;
+    int64_t bytes;
+    int64_t origin; /* of the current tile */
+
+    move_offset *table; /* for the moves or, if not staged, where each row starts */
+    uint8_t *stage;
+    int64_t staged_origin; /* the tile that the stage holds; -1 for none */
+    move nibbles, arrange;
+    bool arranges;
+
+    const uint8_t *repeated_from;
+    float repeated[MAX_LANES];
+} feed;
+
+/* All tiles of a box have one shape, and so share this plan. */
+typedef struct {
+    const map *map;
+    int64_t row_length, row_count;
+    bool moves_only; /* the source's `arrange` goes straight to the target */
+    float *buffers[SEGMENT_BUFFERS];
+    feed feeds[MAX_OPERANDS];
+} tile_plan;
+
+/* Scratch memory that an operand of this type needs. */
+size_t feed_bytes(int type, int64_t tile_elements);
+
+void walk_range(const worker *self, const int64_t *starts, const int64_t *ends);
+void walk_box(const worker *self, box *region); /* its axes are in the target's order, fastest first */
+void plan_tile(tile_plan *plan, const worker *self, const box *region, const int64_t *extents);
+void run_tile(tile_plan *plan);
+void compute_rows(tile_plan *plan);
+
+#endif

@@ -1,0 +1,181 @@
+#include "move.h"
+
+typedef struct {
+    move_axis *at;
+    int count;
+} axis_list;
+
+static move_axis take_axis(axis_list *axes, int index) {
+    move_axis taken = axes->at[index];
+    axes->count--;
+    for (int i = index; i < axes->count; i++) axes->at[i] = axes->at[i + 1];
+    return taken;
+}
+
+static void merge_axes(axis_list *axes) {
+    int kept = 0;
+    for (int i = 0; i < axes->count; i++) {
+        move_axis next = axes->at[i], *last = &axes->at[kept ? kept - 1 : 0];
+        if (next.count == 1) continue;
+        if (kept && next.from == last->from * last->count && next.to == last->to * last->count)
+            last->count *= next.count;
+        else
+            axes->at[kept++] = next;
+    }
+    axes->count = kept;
+}
+
+/* Writes the offset of every combination of indices, the first axis varying fastest, and returns their number. */
+static int64_t list_offsets(const move_axis *axes, int count, move_offset *table) {
+    int64_t length = 1;
+    table[0] = (move_offset){0, 0};
+    for (int i = 0; i < count; i++) {
+        move_axis axis = axes[i];
+        for (int64_t j = length; j < length * axis.count; j++)
+            table[j] = (move_offset){table[j - length].from + axis.from, table[j - length].to + axis.to};
+        length *= axis.count;
+    }
+    return length;
+}
+
+/* The inner loop is the fastest axis that is long enough to pay for starting it, or else the longest. */
+static void plan_positions(move *plan, axis_list *axes, move_offset *table) {
+    int inner = 0;
+    for (int i = 1; i < axes->count && axes->at[inner].count < (plan->run >= CACHE_LINE ? 2 : 8); i++)
+        if (axes->at[i].count > axes->at[inner].count) inner = i;
+    plan->inner = axes->count ? take_axis(axes, inner) : (move_axis){1, 0, 0};
+    plan->outer = table;
+    plan->outer_count = list_offsets(axes->at, axes->count, table);
+}
+
+static int find_stride(const axis_list *axes, bool of_source, int64_t stride) {
+    for (int i = 0; i < axes->count; i++)
+        if ((of_source ? axes->at[i].from : axes->at[i].to) == stride) return i;
+    return -1;
+}
+
+static axis_list copy_axes(const axis_list *axes, move_axis *storage) {
+    for (int i = 0; i < axes->count; i++) storage[i] = axes->at[i];
+    return (axis_list){storage, axes->count};
+}
+
+/* Grows a contiguous span on each side from distinct axes, the shorter one first. */
+static bool plan_transpose(move *plan, const axis_list *all, int64_t least_source_bytes, move_offset *table) {
+    move_axis storage[MAX_MOVE_AXES], spans[2][MAX_MOVE_AXES];
+    axis_list rest = copy_axes(all, storage);
+    int64_t bytes[2] = {plan->element_bytes, plan->element_bytes};
+    int used[2] = {0, 0};
+    enum { TARGET, SOURCE };
+    for (;;) {
+        int side = bytes[SOURCE] < bytes[TARGET] && bytes[TARGET] >= LANE_BYTES ? SOURCE : TARGET;
+        if (used[TARGET] && !used[SOURCE]) side = SOURCE;
+        int next = find_stride(&rest, side == SOURCE, bytes[side]);
+        if (next < 0) side = !side, next = find_stride(&rest, side == SOURCE, bytes[side]);
+        if (next < 0) break;
+        bytes[side] *= rest.at[next].count;
+        spans[side][used[side]++] = take_axis(&rest, next);
+    }
+    if (bytes[TARGET] < LANE_BYTES || bytes[SOURCE] < least_source_bytes || !used[SOURCE]) return false;
+
+    plan->kind = MOVE_TRANSPOSE;
+    plan->rows = table;
+    table += plan->row_count = list_offsets(spans[TARGET], used[TARGET], table);
+    plan->columns = table;
+    table += plan->column_count = list_offsets(spans[SOURCE], used[SOURCE], table);
+    plan->outer = table;
+    plan->outer_count = list_offsets(rest.at, rest.count, table);
+    if (bytes[SOURCE] < LANE_BYTES)
+        plan->reach = plan->outer[plan->outer_count - 1].from + plan->rows[plan->row_count - 1].from + LANE_BYTES;
+    return true;
+}
+
+/* Splits the binary digit with the given stride off its axis. */
+static bool take_digit(axis_list *axes, bool of_source, int64_t stride, move_axis *digit) {
+    int index = find_stride(axes, of_source, stride);
+    if (index < 0 || axes->at[index].count % 2) return false;
+    move_axis *axis = &axes->at[index];
+    *digit = (move_axis){2, axis->from, axis->to};
+    *axis = (move_axis){axis->count / 2, axis->from * 2, axis->to * 2};
+    if (axis->count == 1) take_axis(axes, index);
+    return true;
+}
+
+/* A byte's place in a lane has four binary digits. Some are in the lane on both sides. The others leave it, as many
+ * enter it, and each stage of interleaving exchanges one for another. */
+static bool plan_shuffle(move *plan, const axis_list *all, move_offset *table) {
+    move_axis storage[MAX_MOVE_AXES], staying[4], entering[4], source_digits[4];
+    axis_list rest = copy_axes(all, storage), leaving = {source_digits, 0};
+    int stay_count = 0, stages = 0;
+    for (int stride = 1; stride < LANE_BYTES; stride *= 2) {
+        if (stride < plan->element_bytes)
+            source_digits[leaving.count] = (move_axis){2, stride, stride};
+        else if (!take_digit(&rest, true, stride, &source_digits[leaving.count]))
+            return false;
+        leaving.count++;
+    }
+    for (int stride = 1; stride < LANE_BYTES; stride *= 2)
+        if (take_digit(&leaving, false, stride, &staying[stay_count]))
+            stay_count++;
+        else if (!take_digit(&rest, false, stride, &entering[stages++]))
+            return false;
+
+    move_axis before[4], after[4];
+    for (int i = 0; i < 4; i++) {
+        before[i] = i < stay_count ? staying[i] : leaving.at[i - stay_count];
+        after[i] = i < stages ? entering[i] : staying[i - stages];
+    }
+    move_offset places[LANE_BYTES];
+    list_offsets(before, 4, places);
+    for (int i = 0; i < LANE_BYTES; i++) plan->before[i] = (uint8_t)places[i].from;
+    list_offsets(after, 4, places);
+    for (int i = 0; i < LANE_BYTES; i++) plan->after[places[i].to] = (uint8_t)i;
+
+    plan->kind = MOVE_SHUFFLE;
+    plan->stages = stages;
+    plan->rows = table;
+    table += list_offsets(entering, stages, table);
+    plan->columns = table;
+    table += list_offsets(leaving.at, stages, table);
+    plan_positions(plan, &rest, table);
+    return true;
+}
+
+void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, int vector_bytes, move_offset *table) {
+    axis_list rest = {axes, axis_count};
+    merge_axes(&rest);
+    int64_t volume = 1;
+    for (int i = 0; i < rest.count; i++) {
+        axes[i].from *= element_bytes;
+        axes[i].to *= element_bytes;
+        volume *= axes[i].count;
+    }
+    plan->kind = MOVE_RUN;
+    plan->run = plan->element_bytes = element_bytes;
+    plan->reach = 0;
+    if (rest.count && axes[0].to == element_bytes && axes[0].from == element_bytes) {
+        plan->run *= take_axis(&rest, 0).count;
+        /* A short run that both sides share is just a wider element. */
+        if (plan->run == 2 || plan->run == 4 || plan->run == 8) plan->element_bytes = (int)plan->run;
+    }
+    if (plan->run == plan->element_bytes && rest.count && axes[0].to == plan->run) {
+        if (axes[0].from == 0) {
+            plan->kind = MOVE_FILL;
+            plan->run *= take_axis(&rest, 0).count;
+        } else if (vector_bytes >= LANE_BYTES && volume >= 64) {
+            if (plan_transpose(plan, &rest, vector_bytes, table) || plan_shuffle(plan, &rest, table) ||
+                plan_transpose(plan, &rest, 3, table))
+                return;
+        }
+    }
+    plan_positions(plan, &rest, table);
+}
+
+void plan_nibble_move(move *plan, move_kind kind, move_axis *axes, int axis_count, move_offset *table) {
+    axis_list rest = {axes, axis_count};
+    merge_axes(&rest);
+    plan->kind = kind;
+    plan->element_bytes = 1;
+    plan->reach = 0;
+    plan->run = rest.count && axes[0].from == 1 && axes[0].to == 1 ? take_axis(&rest, 0).count : 1;
+    plan_positions(plan, &rest, table);
+}

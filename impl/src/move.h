@@ -1,0 +1,60 @@
+/* A move copies a cache-sized block of elements from one set of strides to another. It is planned once, and then
+ * run at many addresses. */
+#ifndef LCTS_MOVE_H
+#define LCTS_MOVE_H
+
+#include "base.h"
+
+enum { LANE_BYTES = 16, MAX_MOVE_AXES = 32 };
+
+typedef struct {
+    int64_t count, from, to; /* the last two are strides */
+} move_axis;
+
+typedef struct {
+    int64_t from, to;
+} move_offset;
+
+/* What a move does at each of its positions. */
+typedef enum {
+    MOVE_RUN,       /* copies `run` bytes, which may be a single element */
+    MOVE_STREAM,    /* the same, past the cache */
+    MOVE_FILL,      /* repeats one element over `run` bytes */
+    MOVE_TRANSPOSE, /* turns `rows` of adjacent source elements into `columns` of adjacent target elements */
+    MOVE_SHUFFLE,   /* deals the bytes of 2^stages lanes of the source to as many lanes of the target */
+    MOVE_UNPACK,    /* widens `run` adjacent nibbles to bytes */
+    MOVE_PACK,      /* narrows `run` bytes to adjacent nibbles */
+    MOVE_KINDS
+} move_kind;
+
+/* The positions are each of `outer` plus each step of `inner`. Offsets count bytes, or nibbles on a packed side. */
+typedef struct move {
+    move_kind kind;
+    int element_bytes;
+    int64_t run;
+    move_axis inner;
+    const move_offset *outer;
+    int64_t outer_count;
+
+    const move_offset *rows, *columns;
+    int64_t row_count, column_count;
+    int64_t reach; /* if not 0, a transpose loads spare elements, and reads this far from the source's start */
+
+    int stages;
+    uint8_t before[LANE_BYTES], after[LANE_BYTES]; /* byte orders applied around the stages */
+} move;
+
+/* `phase` is 1 where the packed side starts at a high nibble. A transpose takes it as a ban on spare loads. */
+typedef void move_kernel(const move *plan, const uint8_t *from, uint8_t *to, int phase);
+
+/* The offsets that a plan for so many elements may need. */
+static inline int64_t move_table_length(int64_t elements) { return elements / 2 + 2 * LANE_BYTES + 2; }
+
+/* `axes` count elements, run from the target's fastest to its slowest, and are consumed. The array has room for
+ * MAX_MOVE_AXES. The plan points into `table`. */
+void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, int vector_bytes, move_offset *table);
+
+/* `kind` is MOVE_PACK or MOVE_UNPACK. The first axis is the fastest on both sides. */
+void plan_nibble_move(move *plan, move_kind kind, move_axis *axes, int axis_count, move_offset *table);
+
+#endif

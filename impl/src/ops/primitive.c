@@ -1,0 +1,77 @@
+#include "primitive.h"
+
+#include <stdlib.h>
+
+int add_temporary(lcts_primitive *self, const lcts_tensor *tensor) {
+    self->temporaries[self->temporary_count] = reserve(&self->temporary_bytes, (int64_t)tensor->bytes);
+    return FIRST_TEMPORARY + self->temporary_count++;
+}
+
+static void need_work(lcts_primitive *self, size_t bytes) {
+    if (bytes > self->work_bytes) self->work_bytes = bytes;
+}
+
+verdict add_map(lcts_primitive *self, map *added) {
+    if (!added) return NO_MEMORY;
+    self->stages[self->stage_count++].map = added;
+    if (!finish_map(added, self->problem->fields.threads)) return NO_MEMORY;
+    need_work(self, added->scratch_bytes);
+    return ACCEPTED;
+}
+
+static gemm product_of(const lcts_primitive *self, const stage *step) {
+    return (gemm){self->isa, step->m, step->n, step->k, step->a.matrix, step->b.matrix, step->c.matrix, false};
+}
+
+void add_product(lcts_primitive *self, int64_t m, int64_t n, int64_t k, placed_matrix a, placed_matrix b, placed_matrix c) {
+    stage *step = &self->stages[self->stage_count++];
+    *step = (stage){NULL, m, n, k, a, b, c};
+    gemm product = product_of(self, step);
+    need_work(self, gemm_scratch_bytes(&product, self->problem->fields.threads));
+    if (!self->path) self->path = gemm_path(&product);
+}
+
+static bool has_buffers(const stage *step, void *const *buffers) {
+    if (step->map) return map_has_buffers(step->map, buffers);
+    if (!step->m || !step->n) return true;
+    return buffers[step->c.argument] && (!step->k || (buffers[step->a.argument] && buffers[step->b.argument]));
+}
+
+static void *data_of(const placed_matrix *placed, void *const *buffers) {
+    uint8_t *buffer = buffers[placed->argument];
+    return buffer ? buffer + placed->offset * type_bytes(placed->matrix.type) : NULL;
+}
+
+lcts_status run_primitive(const lcts_primitive *self, void *buffers[BUFFER_COUNT]) {
+    static float one = 1;
+    uint8_t *scratch = buffers[LCTS_SCRATCH], *work = NULL;
+    buffers[ONE] = &one;
+    if (scratch) {
+        for (int i = 0; i < self->temporary_count; i++) buffers[FIRST_TEMPORARY + i] = scratch + self->temporaries[i];
+        work = scratch + self->temporary_bytes;
+    } else if (self->temporary_bytes + self->work_bytes) {
+        return LCTS_INVALID_ARGUMENTS;
+    }
+    const stage *end = self->stages + self->stage_count;
+    for (const stage *step = self->stages; step < end; step++)
+        if (!has_buffers(step, buffers)) return LCTS_INVALID_ARGUMENTS;
+    for (const stage *step = self->stages; step < end; step++) {
+        if (step->map) {
+            run_map(step->map, buffers, work);
+            continue;
+        }
+        gemm product = product_of(self, step);
+        product.a.data = data_of(&step->a, buffers);
+        product.b.data = data_of(&step->b, buffers);
+        product.c.data = data_of(&step->c, buffers);
+        run_gemm(&product, self->problem->fields.threads, work);
+    }
+    return LCTS_SUCCESS;
+}
+
+void free_primitive(lcts_primitive *self) {
+    if (!self) return;
+    for (int i = 0; i < self->stage_count; i++) free_map(self->stages[i].map);
+    free(self->problem);
+    free(self);
+}
