@@ -13,7 +13,7 @@ class DType(NamedTuple):
     lowest: float
     highest: float
     precision: int  # significant bits
-    storage: str | None  # the NumPy or ml_dtypes type with the same codes
+    storage: str | None  # the NumPy type with the same codes
     has_nan: bool = False
 
     @property
@@ -28,7 +28,7 @@ def _float(name: str, code: int, bits: int, highest: float, precision: int, stor
     return DType(name, code, bits, True, -highest, highest, precision, storage, has_nan=bits > 4)
 
 
-def _integer(name: str, code: int, bits: int, storage: str) -> DType:
+def _integer(name: str, code: int, bits: int, storage: str | None) -> DType:
     precision = bits - name.startswith("s")
     return DType(name, code, bits, False, 2**precision - 2**bits, 2**precision - 1, precision, storage)
 
@@ -39,18 +39,18 @@ DTYPES = {
         _float("f64", 7, 64, (2 - 2.0**-52) * 2.0**1023, 53, "float64"),
         _float("f32", 3, 32, (2 - 2.0**-23) * 2.0**127, 24, "float32"),
         _float("f16", 1, 16, 65504, 11, "float16"),
-        _float("bf16", 2, 16, (2 - 2.0**-7) * 2.0**127, 8, "bfloat16"),
-        _float("f8_e5m2", 9, 8, 57344, 3, "float8_e5m2"),
-        _float("f8_e4m3", 10, 8, 448, 4, "float8_e4m3fn"),
-        DType("e8m0", 13, 8, True, 2.0**-127, 2.0**127, 1, "float8_e8m0fnu", has_nan=True),
-        _float("f4_e2m1", 14, 4, 6, 2, "float4_e2m1fn"),
+        _float("bf16", 2, 16, (2 - 2.0**-7) * 2.0**127, 8, None),
+        _float("f8_e5m2", 9, 8, 57344, 3, None),
+        _float("f8_e4m3", 10, 8, 448, 4, None),
+        DType("e8m0", 13, 8, True, 2.0**-127, 2.0**127, 1, None, has_nan=True),
+        _float("f4_e2m1", 14, 4, 6, 2, None),
         _float("f4_e3m0", 15, 4, 16, 1, None),
         _integer("s64", 16, 64, "int64"),
         _integer("s32", 4, 32, "int32"),
         _integer("s8", 5, 8, "int8"),
         _integer("u8", 6, 8, "uint8"),
-        _integer("s4", 11, 4, "int4"),
-        _integer("u4", 12, 4, "uint4"),
+        _integer("s4", 11, 4, None),
+        _integer("u4", 12, 4, None),
         DType("boolean", 8, 8, False, 0, 1, 1, None),
     )
 }

@@ -15,30 +15,50 @@ Codes = NDArray[Any]
 Values = NDArray[Any]
 
 _CODE_TYPES = {4: np.uint8, 8: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
-_E3M0_MAGNITUDES = np.array([0, 0.25, 0.5, 1, 2, 4, 8, 16])
 
 
 def code_type(dtype: DType) -> Any:
     return _CODE_TYPES[dtype.bits]
 
 
-@cache
-def _storage(name: str) -> Any:
-    if hasattr(np, name):
-        return getattr(np, name)
-    import ml_dtypes
+def _lowest_exponent(dtype: DType) -> int:
+    """Of a normal value of a signed float."""
+    return 2 - (1 << dtype.bits - dtype.precision - 1)
 
-    return getattr(ml_dtypes, name)
+
+@cache
+def _value_table(dtype: DType) -> Values:
+    """The value of every code, for a type that NumPy lacks. ml_dtypes has most, but takes a second to import."""
+    codes = np.arange(1 << dtype.bits)
+    if dtype.name == "boolean":
+        return np.asarray(codes != 0, np.float64)
+    if not dtype.floating:
+        return np.where(codes > dtype.highest, codes - codes.size, codes).astype(np.float64)
+    if dtype.name == "e8m0":
+        return np.append(np.ldexp(1.0, codes[:-1] - 127), np.nan)
+    fraction_bits = dtype.precision - 1
+    field, fraction = np.divmod(codes[: codes.size // 2], 1 << fraction_bits)
+    significand = fraction + ((field > 0) << fraction_bits)
+    magnitudes = np.ldexp(
+        significand.astype(np.float64), np.maximum(field - 1, 0) + _lowest_exponent(dtype) - fraction_bits
+    )
+    beyond = np.flatnonzero(magnitudes > dtype.highest)
+    magnitudes[beyond] = np.nan
+    if beyond.size > 1:  # a type with a single such code spends it on NaN
+        magnitudes[beyond[0]] = np.inf
+    return np.concatenate((magnitudes, -magnitudes))
 
 
 def decode(codes: Codes, dtype: DType, into: Any = np.float64) -> Values:
     """The values of codes. In float64 that is exact, but for s64 beyond 2^53."""
+    if dtype.storage and not dtype.floating:
+        return codes.view(dtype.storage).astype(into)
     with np.errstate(invalid="ignore", over="ignore"):
         if dtype.storage:
-            return codes.view(_storage(dtype.storage)).astype(into)
-    if dtype.name == "boolean":
-        return np.asarray(codes != 0).astype(into)
-    return np.asarray(np.concatenate((_E3M0_MAGNITUDES, -_E3M0_MAGNITUDES)).astype(into)[codes])
+            return codes.view(dtype.storage).astype(into)
+        if dtype.name == "bf16":
+            return np.asarray(codes.astype(np.uint32) << 16).view(np.float32).astype(into, copy=False)
+        return np.asarray(_value_table(dtype).astype(into)[codes])
 
 
 def encode(values: Values, dtype: DType) -> Codes:
@@ -48,17 +68,37 @@ def encode(values: Values, dtype: DType) -> Codes:
             return np.asarray(values != 0).astype(np.uint8)
         if not dtype.floating:
             return _encode_integer(values, dtype)
+        if dtype.storage:
+            return values.astype(dtype.storage).view(code_type(dtype))
         if dtype.name == "e8m0":
             # Code 255 stands where 2^128 would, so overflow rounds to NaN by itself.
-            codes = _nearest_code(values, 2.0 ** np.arange(-127, 129))
+            codes = _nearest_code(values, np.ldexp(1.0, np.arange(-127, 129)))
             return np.where(values > 0, codes, 255).astype(np.uint8)
-        if dtype.bits == 4:
-            values = np.clip(np.where(np.isnan(values), 0, values), dtype.lowest, dtype.highest)
-        if dtype.storage is None:
-            return (_nearest_code(np.abs(values), _E3M0_MAGNITUDES) | np.signbit(values) << 3).astype(np.uint8)
-        if dtype.bits < 32 and values.dtype == np.float64:
-            values = _round_to_odd(values)
-        return values.astype(_storage(dtype.storage)).view(code_type(dtype))
+        return _encode_narrow_float(values, dtype)
+
+
+def _encode_narrow_float(values: Values, dtype: DType) -> Codes:
+    sign, nan = 1 << dtype.bits - 1, np.isnan(values)
+    if dtype.name == "bf16" and values.dtype == np.float32 and not nan.any():
+        bits = values.view(np.uint32)
+        return np.asarray(bits + (bits >> 16 & 1) + np.uint32(0x7FFF) >> 16).astype(np.uint16)
+    magnitudes = np.where(nan, 0, np.minimum(np.abs(values, dtype=np.float64), 2.0 * dtype.highest))
+    if dtype.precision == 1:
+        codes = _nearest_code(magnitudes, _value_table(dtype)[:sign])
+    else:
+        fraction_bits, lowest = dtype.precision - 1, _lowest_exponent(dtype)
+        exponents = np.frexp(np.maximum(magnitudes, 2.0**lowest))[1] - 1
+        significands = np.rint(np.ldexp(magnitudes, fraction_bits - exponents)).astype(np.int32)
+        codes = np.minimum((exponents - lowest << fraction_bits) + significands, _overflow_code(dtype))
+    if dtype.has_nan:
+        codes = np.where(nan, sign - 1, codes)
+    return np.asarray(codes | (np.signbit(values) & ~nan) * sign).astype(code_type(dtype))
+
+
+@cache
+def _overflow_code(dtype: DType) -> int:
+    """Inf where the type has it, else NaN, else the largest value."""
+    return int(np.flatnonzero(_value_table(dtype) == dtype.highest)[0]) + dtype.has_nan
 
 
 def convert(codes: Codes, source: DType, target: DType) -> Codes:
@@ -102,10 +142,3 @@ def _nearest_code(values: Values, grid: Values) -> Codes:
     middles = (grid[:-1] + grid[1:]) / 2
     below, above = np.searchsorted(middles, values, "left"), np.searchsorted(middles, values, "right")
     return np.where(below % 2 == 0, below, above)
-
-
-def _round_to_odd(values: Values) -> Values:
-    """To float32 in a way that leaves a later, narrower rounding correct. ml_dtypes would round twice."""
-    nearest = values.astype(np.float32)
-    truncated = nearest.view(np.uint32) - (np.abs(nearest) > np.abs(values)).astype(np.uint32)
-    return np.asarray(truncated | (nearest != values).astype(np.uint32)).view(np.float32)

@@ -82,17 +82,23 @@ class Placement:
         self.image_bytes -= dropped * PAGE
         self.size -= dropped * per_page
 
-    def pack(self, codes: Codes | int, gap: int, padding: int = 0) -> Bytes:
-        """The buffer's image. `gap` and `padding` are the bytes that fill those regions."""
-        nibbles = self.dtype.bits == 4
-        background = padding if self.gapless else gap
-        raw = np.empty(self.image_bytes * 2 if nibbles else self.image_bytes, np.uint8)
-        raw.fill(background)
-        units: NDArray[Any] = raw.view(code_type(self.dtype))
+    def pack(self, codes: Codes, gap: int, padding: int = 0, margin: int = 0) -> Bytes:
+        """The buffer's image. `gap` and `padding` are the bytes that fill those regions; `margin` adds gap around it."""
+        per_byte = 2 if self.dtype.bits == 4 else 1
+        start, length = margin * per_byte, self.image_bytes * per_byte
+        raw = np.empty(length + 2 * start, np.uint8)
+        body = raw[start : start + length]
+        if not self.gapless:
+            raw.fill(gap)
+        else:
+            raw[:start] = raw[start + length :] = gap
+            if self.offsets.size != self.size or per_byte == 2:
+                body.fill(padding)
+        units: NDArray[Any] = body.view(code_type(self.dtype))
         if self.owned is not self.offsets:
             units[self.owned] = int.from_bytes(bytes([padding]) * units.itemsize)
-        units[self.offsets] = codes if isinstance(codes, int) else codes.reshape(-1)
-        if nibbles:
+        units[self.offsets] = codes.reshape(-1)
+        if per_byte == 2:
             packed: Bytes = raw[0::2] & 15 | raw[1::2] << 4
             return packed
         return raw

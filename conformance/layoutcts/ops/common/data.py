@@ -49,6 +49,11 @@ def grid(low: float, high: float, step: float = 1) -> Pool:
     return Pool("grid", (low, high, step))
 
 
+def sparse(low: int, high: int, one_in: int) -> Pool:
+    """As `grid`, with zeros for all but one draw in so many."""
+    return Pool("sparse", (low, high, one_in))
+
+
 def choice(*values: float) -> Pool:
     """Those of the values that the type holds exactly. Repeat one to make it likelier."""
     return Pool("choice", values)
@@ -121,6 +126,11 @@ def _grid(dtype: DType, low: float, high: float, step: float) -> Codes:
     return _exactly(values[values != 0], dtype)
 
 
+def _sparse(dtype: DType, low: int, high: int, one_in: int) -> Codes:
+    kept = _grid(dtype, low, high, 1)
+    return np.concatenate((kept, np.zeros(kept.size * (one_in - 1), kept.dtype)))
+
+
 def _choice(dtype: DType, *values: float) -> Codes:
     if len(values) == 1:
         return encode(np.array(values, np.float64), dtype)
@@ -190,6 +200,7 @@ def _specials(dtype: DType, other_name: str) -> Codes:
 
 _TABLES: dict[str, Any] = {
     "grid": _grid,
+    "sparse": _sparse,
     "choice": _choice,
     "shared": _shared,
     "precise": _precise,

@@ -103,3 +103,12 @@ def turn(index: int, choices: Sequence[T], salt: int = 0) -> T:
 
 def unique(items: Iterable[T]) -> list[T]:
     return list(dict.fromkeys(items))
+
+
+def unique_cases(cases: Iterable[Case]) -> list[Case]:
+    return list({(case.variant, *case.tensors.items(), case.attrs): case for case in cases}.values())
+
+
+def listed(label: str, cases: Iterable[Case]) -> Grid:
+    """A grid for a small sweep that is no product."""
+    return Grid(label, lambda _, case: case, list(cases))

@@ -1,0 +1,3 @@
+from layoutcts.cli import main
+
+raise SystemExit(main())

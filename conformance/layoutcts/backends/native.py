@@ -1,0 +1,150 @@
+"""A shared library with our C ABI: the bundled one, or a vendor's."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from layoutcts.backends import ADAPTERS, Opener, abi
+from layoutcts.backends.abi import ffi
+from layoutcts.backends.protocol import (
+    Backend,
+    BackendError,
+    Buffer,
+    Capabilities,
+    InvalidArguments,
+    Primitive,
+    Unsupported,
+)
+from layoutcts.cases.case import Case, operands
+from layoutcts.cases.outcomes import ALLOWANCES
+from layoutcts.cases.tensor import ANY, Tensor
+from layoutcts.errors import MissingIsa, UsageError, unknown
+from layoutcts.formats.geometry import Geometry
+from layoutcts.ops import operation
+
+BUILTIN_LIBRARY = "liblayoutcts_builtin.so"
+_VOID_POINTER = ffi.typeof("void *")
+
+
+def load(argument: str) -> Opener:
+    path = Path(argument) if argument else abi.installed_file(BUILTIN_LIBRARY)
+    if not path.is_file():
+        if "/" in argument or "." in argument:
+            raise UsageError(f"the backend library {argument} does not exist")
+        raise unknown("backend", argument.partition(":")[0], ADAPTERS)
+    try:
+        library = ffi.dlopen(str(path.absolute()))
+    except OSError as error:
+        raise UsageError(f"cannot load the backend: {error}") from None
+    try:
+        table = library.lcts_get_backend()
+    except (AttributeError, ffi.error):
+        raise UsageError(f"{path} does not export lcts_get_backend; for oneDNN, use onednn:{path}") from None
+    if table and table.abi_version != abi.ABI_VERSION:
+        raise UsageError(
+            f"{path} has ABI version {table.abi_version}, but this layoutcts has version {abi.ABI_VERSION}"
+        )
+    for name in ("open", "create", "execute", "destroy"):
+        if not table or not _entry(table, name):
+            raise UsageError(f"{path}: its lcts_backend has no {name}(), or too small a struct_size")
+    return partial(NativeBackend, library, table, str(path))
+
+
+def _entry(table: Any, name: str) -> Any:
+    """A function of the table, unless the library was built before the ABI had it."""
+    return getattr(table, name) if table.struct_size > ffi.offsetof("lcts_backend", name) else None
+
+
+def _text(pointer: Any, otherwise: str = "") -> str:
+    return str(ffi.string(pointer, 500).decode(errors="replace")) if pointer else otherwise
+
+
+class NativeBackend(Backend):
+    def __init__(self, library: Any, table: Any, path: str, isa: str | None) -> None:
+        self._library = library  # cffi closes a library that nothing refers to
+        self.functions = {name: _entry(table, name) for name in ("create", "execute", "destroy", "resolve", "pack")}
+        found = abi.new("lcts_capabilities")
+        status = table.open(isa.encode() if isa else ffi.NULL, found)
+        if status != abi.SUCCESS:
+            detail = _text(found.message, f"status {status}")
+            if status == abi.UNIMPLEMENTED and isa:
+                raise MissingIsa(f"this host cannot run the ISA {isa!r}: {detail}")
+            raise UsageError(f"{Path(path).name} did not open{f' with the ISA {isa!r}' if isa else ''}: {detail}")
+        self._operations = found.operations
+        self.capabilities = Capabilities(
+            _text(found.name, Path(path).stem),
+            _text(found.version, "unknown"),
+            _text(found.isa, "unknown"),
+            found.alignment,
+            frozenset(name for bit, name in enumerate(ALLOWANCES) if found.allowances >> bit & 1),
+            found.max_jobs,
+            path,
+        )
+        self._buffers: list[Any] = []
+        self._buffer_array = ffi.NULL
+
+    def create(self, case: Case) -> Primitive:
+        if not self._operations >> operation(case.op).code & 1:
+            raise Unsupported(f"{case.op} is not offered")
+        problem, _owned = abi.problem_struct(case)
+        creation = abi.new("lcts_creation")
+        started = perf_counter()
+        status = self.functions["create"](problem, creation)
+        self.seconds += perf_counter() - started
+        if status == abi.SUCCESS:
+            return _NativePrimitive(self, creation, operands(case))
+        if status == abi.UNIMPLEMENTED:
+            raise Unsupported(_text(creation.message, "unimplemented"))
+        if status == abi.INVALID_ARGUMENTS:
+            raise InvalidArguments(_text(creation.message, "invalid arguments"))
+        raise BackendError(f"create() returned status {status} {_text(creation.message)}".strip())
+
+    def buffer_structs(self, count: int) -> tuple[Any, list[Any]]:
+        """An array of pointers to at least `count` structs, and those structs. They are reused."""
+        if count > len(self._buffers):
+            self._buffers = [abi.new("lcts_buffer") for _ in range(2 * count)]
+            self._buffer_array = ffi.new("lcts_buffer *[]", self._buffers)
+        return self._buffer_array, self._buffers
+
+    def call(self, name: str, *arguments: Any) -> None:
+        if not self.functions[name]:
+            raise BackendError(f"the backend needs {name}() here, but has none")
+        started = perf_counter()
+        status = self.functions[name](*arguments)
+        self.seconds += perf_counter() - started
+        if status:
+            raise BackendError(f"{name}() returned status {status}")
+
+
+class _NativePrimitive(Primitive):
+    def __init__(self, backend: NativeBackend, creation: Any, tensors: dict[str, Tensor]) -> None:
+        self._backend, self._handle = backend, creation.primitive
+        self.kernel, self.scratch_bytes = _text(creation.kernel), creation.scratch_bytes
+        self._runtime = {}
+        layouts: dict[str, Geometry | None] = {}
+        sizes = {}
+        for role, tensor in tensors.items():
+            if tensor.runtime:
+                self._runtime[role] = abi.tensor_struct(tensor._replace(runtime=False))
+            elif tensor.format == ANY and backend.functions["resolve"]:
+                struct = abi.new("lcts_tensor")
+                if backend.functions["resolve"](self._handle, abi.argument_of(role), struct) == abi.SUCCESS:
+                    layouts[role], sizes[role] = abi.geometry_from(struct), struct.bytes
+        self.layouts, self.sizes = layouts, sizes
+
+    def execute(self, buffers: Mapping[str, Buffer]) -> None:
+        array, structs = self._backend.buffer_structs(len(buffers))
+        for struct, (role, (allocation, allocation_bytes, offset, _)) in zip(structs, buffers.items(), strict=False):
+            struct.argument, struct.allocation = abi.argument_of(role), ffi.cast(_VOID_POINTER, allocation)
+            struct.allocation_bytes, struct.offset = allocation_bytes, offset
+            struct.tensor = self._runtime.get(role, ffi.NULL)
+        self._backend.call("execute", self._handle, array, len(buffers))
+
+    def pack(self, role: str, plain: Buffer, packed: Buffer) -> None:
+        pointers = (ffi.cast(_VOID_POINTER, buffer.address) for buffer in (plain, packed))
+        self._backend.call("pack", self._handle, abi.argument_of(role), *pointers)
+
+    def close(self) -> None:
+        self._backend.call("destroy", self._handle)

@@ -1,0 +1,54 @@
+"""The `layoutcts` command. Each subcommand is a module with `add_arguments(parser)` and `main(options)`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from layoutcts import __version__
+from layoutcts.errors import UsageError, unknown
+
+# Only the module of the command that is asked for gets imported, which keeps start-up short.
+COMMANDS = {
+    "run": "run cases on a backend and give a verdict",
+    "list": "print the ids of the selected cases",
+    "coverage": "show which products the selected cases hold in full, and which in part",
+    "generate": "render pytest modules for all tags, types and ranks, or for your own",
+    "merge": "join the results folders of a run's shards",
+}
+
+
+def _parser(command: str | None) -> argparse.ArgumentParser:
+    description = "A conformance suite for tensor memory formats."
+    parser = argparse.ArgumentParser(prog="layoutcts", description=description, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"layoutcts {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, text in COMMANDS.items():
+        subparser = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        if name == command:
+            module = import_module(f"layoutcts.cli.{name.replace('-', '_')}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(main=module.main)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    command = words[0] if words and not words[0].startswith("-") else None
+    try:
+        if command and command not in COMMANDS:
+            raise unknown("command", command, COMMANDS)
+        options = _parser(command).parse_args(words)
+        status: int = options.main(options)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"layoutcts: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("layoutcts: interrupted", file=sys.stderr)
+        return 3
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 3
+    return status

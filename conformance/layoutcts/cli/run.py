@@ -1,0 +1,86 @@
+"""layoutcts run"""
+
+import argparse
+import signal
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from layoutcts.qualify import options as shared
+
+if TYPE_CHECKING:
+    from layoutcts.plan.families import Family
+    from layoutcts.qualify.collector import Collector
+    from layoutcts.results.records import Record
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_backend_options(parser.add_argument_group("backend").add_argument)
+    shared.add_selection_options(parser.add_argument_group("selection").add_argument)
+    add = parser.add_argument_group("running").add_argument
+    shared.add_run_options(add)
+    add("--resume", action="store_true", help="go on with the run in --out")
+    add("--jobs", type=shared.positive, metavar="N", help="worker processes (default: one a core)")
+    add("-x", dest="stop_at_failure", action="store_true", help="stop after the first family with a failure")
+    add("--in-process", action="store_true", help="use no worker, so that gdb or a sanitizer sees the backend")
+
+
+def main(options: argparse.Namespace) -> int:
+    from layoutcts.runner.in_process import InProcess
+    from layoutcts.runner.workers import Worker, default_jobs, run_families
+
+    started = time.monotonic()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    settings = shared.settings_from(options)
+    with ExitStack() as stack:
+        # The backend loads while the plan is made.
+        runner = InProcess(settings) if options.in_process else stack.enter_context(Worker(settings))
+        from layoutcts.plan.selection import families
+        from layoutcts.qualify.closing import closing_text
+        from layoutcts.qualify.collector import Collector
+        from layoutcts.qualify.manifest import manifest_of
+
+        selection, policy = shared.selection_from(options), shared.policy_from(options)
+        destination, planned = shared.destination_from(options), list(families(selection))
+        manifest = manifest_of(selection, settings, runner.capabilities, stored=destination.folder is not None)
+        collector = stack.enter_context(Collector(manifest, policy, destination, started))
+        remaining = [family for family in planned if family.name not in collector.finished]
+        if isinstance(runner, InProcess):
+            records = ((family, runner.run(family)) for family in remaining)
+        else:
+            records = run_families(runner, settings, remaining, options.jobs or default_jobs())
+        try:
+            interrupted = _collect(
+                records, collector, sum(family.size for family in remaining), options.stop_at_failure
+            )
+        finally:
+            records.close()
+        if isinstance(runner, Worker):
+            runner.close()
+        summary = collector.finish(planned, interrupted)
+        print(closing_text(collector, summary))
+    return int(summary["exit_status"])
+
+
+def _collect(
+    records: "Iterable[tuple[Family, Record]]", collector: "Collector", total: int, stop_at_failure: bool
+) -> bool:
+    """Whether the run was interrupted."""
+    from layoutcts.report.progress import progress
+
+    stopping = {signal.SIGINT, signal.SIGTERM}
+    try:
+        with progress(total) as advance:
+            for family, record in records:
+                signal.pthread_sigmask(signal.SIG_BLOCK, stopping)  # a record is stored and counted, or neither
+                try:
+                    collector.add(record)
+                finally:
+                    signal.pthread_sigmask(signal.SIG_UNBLOCK, stopping)
+                advance(family.size, collector.tally.totals)
+                if stop_at_failure and collector.tally.failing:
+                    break
+    except KeyboardInterrupt:
+        return True
+    return False

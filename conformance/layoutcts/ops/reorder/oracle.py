@@ -1,0 +1,56 @@
+"""Reorder's data and reference: dst = (s_src * (src - zp_src) + beta * dst) / s_dst + zp_dst."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from layoutcts.cases.case import NO_ATTRS, Case
+from layoutcts.formats.dtypes import DTYPES
+from layoutcts.formats.numerics import Codes, convert, decode, encode
+from layoutcts.ops.common import data
+from layoutcts.ops.common.arithmetic import POINTS, Arithmetic, N
+from layoutcts.ops.common.attributes import Evaluation, attribute_sources
+from layoutcts.ops.common.intervals import Interval, Intervals, hull
+
+
+def sources(case: Case) -> dict[str, data.Draw]:
+    return {"src": data.draw(_pool(case), case.tensors["src"], "src", case.setup.seed), **attribute_sources(case)}
+
+
+def _pool(case: Case) -> data.Pool:
+    src, dst = DTYPES[case.tensors["src"].dtype], DTYPES[case.tensors["dst"].dtype]
+    if case.setup.data == "edges":
+        return data.edges(dst.name)
+    if case.setup.data == "specials":
+        return data.specials(dst.name)
+    if case.setup.data == "precise":
+        top = min(int(min(src.highest, dst.highest)).bit_length(), 31)
+        if case.attrs != NO_ATTRS:
+            return data.precise(-1, min(top, 6), dst.lowest < 0)
+        return data.precise(-4 if src.floating else max(0, top - 9), top, dst.lowest < 0)
+    if case.attrs == NO_ATTRS:
+        return data.shared_with(dst.name)
+    reach = min(dst.highest, 200 if src.name == "u8" and dst.highest > 1000 else 60)
+    return data.grid(-reach if dst.lowest < 0 else 0, reach, 0.25)
+
+
+def _evaluate(math: Arithmetic[N], case: Case, inputs: Mapping[str, Codes]) -> N:
+    evaluation = Evaluation(math, case, inputs)
+    return evaluation.finished(evaluation.dequantized("src"))
+
+
+def expected(case: Case, inputs: Mapping[str, Codes]) -> dict[str, Codes]:
+    src, dst = DTYPES[case.tensors["src"].dtype], DTYPES[case.tensors["dst"].dtype]
+    if case.attrs == NO_ATTRS:
+        return {"dst": convert(inputs["src"], src, dst)}
+    return {"dst": encode(_evaluate(POINTS, case, inputs), dst)}
+
+
+def bounds(case: Case, inputs: Mapping[str, Codes], allowances: frozenset[str]) -> dict[str, Interval]:
+    if case.attrs != NO_ATTRS:
+        return {"dst": _evaluate(Intervals(allowances), case, inputs)}
+    src = DTYPES[case.tensors["src"].dtype]
+    values = decode(inputs["src"], src)
+    if "s32_via_f32" in allowances and not src.floating:
+        return {"dst": hull([values])._replace(signed_zero=True)}
+    return {"dst": Interval(values, values, np.array(False), signed_zero=True)}

@@ -1,0 +1,103 @@
+"""What a user asked to run, and the families that it comes to."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from layoutcts.cases.case import Case
+from layoutcts.errors import UsageError, unknown
+from layoutcts.formats.tags import tag_rank
+from layoutcts.ops import OPERATION_NAMES, operation, parse_case
+from layoutcts.ops.common.sweeps import PRODUCT, PROFILES, Axes, all_axes
+from layoutcts.plan.families import Family, Filter, ListedFamily, Skipped, sweep_families
+
+LISTED_FAMILY_SIZE = 250
+
+
+@dataclass(frozen=True)
+class Selection:
+    profile: str = "standard"
+    ops: tuple[str, ...] = ()
+    sweeps: tuple[str, ...] = ()
+    filter: Filter = Filter()  # noqa: RUF009 (immutable)
+    product: bool = False  # the filter's lists are the axes of an exact product
+    extra_tags: tuple[str, ...] = ()  # a vendor's own, beside the named ones
+    cases: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    threads: int = 1
+    shard: tuple[int, int] = (1, 1)
+
+    @property
+    def is_listed(self) -> bool:
+        return bool(self.cases or self.files)
+
+    @property
+    def is_whole_profile(self) -> bool:
+        """Whether its shards together hold every case of the profile."""
+        return not (self.is_listed or self.ops or self.sweeps or self.product or any(self.filter))
+
+    def axes(self, op: str) -> Axes:
+        axes = all_axes(operation(op).variants)
+        if not self.product:
+            return axes._replace(tags=tuple(dict.fromkeys(axes.tags + self.extra_tags)))
+        tags, dtypes, ranks, variants = self.filter
+        return Axes(
+            tuple(tag for tag in tags or axes.tags + self.extra_tags if not ranks or tag_rank(tag) in ranks),
+            dtypes or ("f32",),
+            tuple(name for name in axes.variants if not variants or name in variants),
+        )
+
+    def sweep_names(self, op: str) -> list[str]:
+        if self.product and self.filter.variants and not self.axes(op).variants:
+            return []
+        profiles = (PRODUCT,) if self.product else PROFILES[: PROFILES.index(self.profile) + 1]
+        names = [sweep.name for sweep in operation(op).sweeps if sweep.profile in profiles]
+        return [name for name in names if not self.sweeps or name in self.sweeps]
+
+
+def families(selection: Selection) -> Iterator[Family]:
+    """The selection's families, lazily and always in one order."""
+    index, count = selection.shard
+    return islice(_listed_families(selection) if selection.is_listed else _swept(selection), index - 1, None, count)
+
+
+def _swept(selection: Selection) -> Iterator[Family]:
+    ops = selection.ops or OPERATION_NAMES
+    for name in selection.sweeps:
+        known = [sweep for op in ops for sweep in operation(op).sweeps]
+        if name not in (sweep.name for sweep in known):
+            raise unknown("sweep", name, dict.fromkeys(sweep.name for sweep in known))
+        if not any(name in selection.sweep_names(op) for op in ops):
+            raise UsageError(f"sweep {name!r} is not in the {selection.profile} profile")
+    for op in ops:
+        yield from families_of(selection, op, selection.axes(op), selection.sweep_names(op))
+
+
+def families_of(selection: Selection, op: str, axes: Axes, sweeps: Iterable[str]) -> Iterator[Family]:
+    keep = Filter() if selection.product else selection.filter
+    for name in sweeps:
+        yield from sweep_families(op, name, axes, keep, selection.threads)
+
+
+def _listed_families(selection: Selection) -> Iterator[Family]:
+    yield from _chunked("cases", map(parse_case, dict.fromkeys(selection.cases)), selection)
+    for number, path in enumerate(selection.files, 1):
+        from layoutcts.plan.importers import read_problems
+
+        yield from _chunked(f"file{number}", read_problems(path, selection.ops), selection)
+
+
+def _chunked(name: str, problems: Iterable[Case | Skipped], selection: Selection) -> Iterator[ListedFamily]:
+    def wanted(problem: Case | Skipped) -> bool:
+        if isinstance(problem, Skipped):
+            return True
+        return (not selection.ops or problem.op in selection.ops) and selection.filter.admits(problem)
+
+    remaining, part = filter(wanted, problems), 0
+    while chunk := list(islice(remaining, LISTED_FAMILY_SIZE)):
+        cases = (problem for problem in chunk if isinstance(problem, Case))
+        threaded = tuple(
+            case if case.setup.threads > 1 else case.with_setup(threads=selection.threads) for case in cases
+        )
+        yield ListedFamily(f"{name}.{part}", threaded, tuple(item for item in chunk if isinstance(item, Skipped)))
+        part += 1

@@ -1,0 +1,75 @@
+"""Takes a run's records as they come, from any front, and ends with its summary."""
+
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from layoutcts.plan.families import Family
+from layoutcts.qualify.policy import Policy
+from layoutcts.results.records import Record
+from layoutcts.results.store import Results, ResultsWriter
+from layoutcts.results.summary import Tally, summary_of
+
+
+class Destination(NamedTuple):
+    folder: Path | None = None
+    resume: bool = False
+    overwrite: bool = False
+
+
+class Collector:
+    """Records go straight to disk, into a temporary folder if the user names none, so that memory stays flat."""
+
+    def __init__(self, manifest: dict[str, Any], policy: Policy, destination: Destination, started: float) -> None:
+        self.policy, self.tally, self.is_stored = policy, Tally(), destination.folder is not None
+        self._manifest, self._started = manifest, started
+        self._temporary = None if destination.folder else tempfile.TemporaryDirectory(prefix="layoutcts-")
+        folder = Path(self._temporary.name) if self._temporary else Path(destination.folder or "")
+        self._writer = ResultsWriter(folder, manifest, destination.resume, destination.overwrite)
+        self.finished: set[str] = set()
+        for record in self._writer.resumed():
+            self._count(record)
+
+    def _count(self, record: Record) -> Record:
+        judged = self.policy.applied(record, self._manifest["backend"])
+        self.finished.add(record.family)
+        self.tally.add(judged)
+        return judged
+
+    def add(self, record: Record) -> Record:
+        """Store a record, and return it with the policy applied."""
+        self._writer.add(record)
+        return self._count(record)
+
+    @property
+    def results(self) -> Results:
+        return Results(self._writer.folder)
+
+    def judged_records(self) -> Iterator[Record]:
+        backend = self._manifest["backend"]
+        return (
+            self.policy.applied(record, backend, counted=False)
+            for record in self.results.records(torn_end_allowed=True)
+        )
+
+    def finish(self, planned: Iterable[Family], interrupted: bool) -> dict[str, Any]:
+        missing = sum(family.case_count() for family in planned if family.name not in self.finished)
+        self.tally.add_not_run(missing, "the run stopped early")
+        wall = time.monotonic() - self._started
+        summary = summary_of(self._manifest, self.tally, wall, interrupted, self.policy.waiver_report())
+        failures = (failure for record in self.judged_records() for failure in record.failures)
+        self._writer.finish(summary, failures if self.tally.failing else ())
+        return summary
+
+    def close(self) -> None:
+        self._writer.close()
+        if self._temporary:
+            self._temporary.cleanup()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

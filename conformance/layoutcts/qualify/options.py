@@ -1,0 +1,147 @@
+"""The options that the command and pytest share, declared once."""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from layoutcts.errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    from layoutcts.plan.selection import Selection
+    from layoutcts.qualify.collector import Destination
+    from layoutcts.qualify.policy import Policy
+    from layoutcts.runner.settings import Settings
+
+Add = Callable[..., Any]  # `add_argument` or pytest's `addoption`
+
+
+def positive(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text) or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{0,7}\.?[0-9]{1,7}", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"expected seconds above 0, not {text!r}")
+    return float(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"expected I/N with I from 1 to N, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def add_selection_options(add: Add) -> None:
+    def several(flag: str, metavar: str, text: str, **more: str) -> None:
+        add(flag, action="append", default=[], metavar=metavar, help=text, **more)
+
+    add(
+        "--profile",
+        choices=("quick", "standard", "full"),
+        default="standard",
+        help="how much to run (default: standard)",
+    )
+    several("--op", "OP", "only this operation: reorder, binary, inner_product or graph")
+    several("--sweep", "NAME", "only this sweep, as `layoutcts coverage` names them")
+    several("--tag", "TAG", "only cases with this tag on an operand")
+    several("--type", "TYPE", "only cases with this element type on an operand", dest="dtype")
+    several("--rank", "N", "only cases of this rank")
+    several("--alg", "NAME", "only this algorithm or pass")
+    add("--product", action="store_true", help="the exact product of --tag, --type, --rank and --alg, not a profile")
+    several("--case", "ID", "this case, not a profile")
+    several("--from", "FILE", "the cases in a file, not a profile; - is standard input", dest="files")
+    add("--threads", type=positive, default=1, metavar="N", help="for the cases that do not set their own (default: 1)")
+    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="only the I-th of N equal parts")
+
+
+def add_backend_options(add: Add) -> None:
+    add(
+        "--backend",
+        default="builtin",
+        metavar="SPEC",
+        help="builtin (the default), a library's path, onednn[:PATH], torch[:DEVICE], openvino, remote:COMMAND "
+        "or python:MODULE:ATTRIBUTE",
+    )
+    add("--isa", help="the backend's instruction set (default: its best on this host)")
+    add(
+        "--case-timeout", type=seconds, default=60.0, metavar="SECONDS", help="when a case counts as hung (default: 60)"
+    )
+
+
+def add_run_options(add: Add) -> None:
+    add("--skip-reference", action="store_true", help="leave out cases that fall to a reference kernel")
+    add("--dump", metavar="DIR", help="save each case's input, expected and actual bytes")
+    add("--out", type=Path, metavar="DIR", help="write the results folder")
+    add("--overwrite", action="store_true", help="replace earlier results in --out")
+
+
+def _items(values: list[str]) -> tuple[str, ...]:
+    """A selector may be repeated, or hold a comma-separated list."""
+    return tuple(dict.fromkeys(item for value in values for item in value.split(",")))
+
+
+def selection_from(options: argparse.Namespace) -> "Selection":
+    from layoutcts.formats.dtypes import parse_dtype
+    from layoutcts.formats.names import canonical_tag
+    from layoutcts.ops import OPERATION_NAMES, operation
+    from layoutcts.plan.families import Filter
+    from layoutcts.plan.selection import Selection
+
+    ops = tuple(operation(name).name for name in _items(options.op))
+    for name in _items(options.alg):
+        if name not in (known := [variant for op in ops or OPERATION_NAMES for variant in operation(op).variants]):
+            raise unknown("algorithm or pass", name, known)
+    for rank in _items(options.rank):
+        if rank not in map(str, range(1, 13)):
+            raise UsageError(f"--rank takes 1 to 12, not {rank!r}")
+    if options.threads > 1024:
+        raise UsageError(f"--threads takes 1 to 1024, not {options.threads}")
+    if options.product and not (options.tag or options.rank):
+        raise UsageError("--product needs --tag or --rank: the product of all tags is too large to run")
+    keep = Filter(
+        tuple(dict.fromkeys(map(canonical_tag, _items(options.tag)))),
+        tuple(dict.fromkeys(parse_dtype(name).name for name in _items(options.dtype))),
+        tuple(map(int, _items(options.rank))),
+        _items(options.alg),
+    )
+    return Selection(
+        profile=options.profile,
+        ops=ops,
+        sweeps=_items(options.sweep),
+        filter=keep,
+        product=options.product,
+        extra_tags=keep.tags,
+        cases=tuple(options.case),
+        files=tuple(options.files),
+        threads=options.threads,
+        shard=options.shard,
+    )
+
+
+def settings_from(options: argparse.Namespace) -> "Settings":
+    from layoutcts.runner.settings import Settings
+
+    extras = vars(options)
+    return Settings(
+        options.backend, options.isa, options.case_timeout, extras.get("skip_reference", False), extras.get("dump")
+    )
+
+
+def policy_from(options: argparse.Namespace) -> "Policy":
+    from layoutcts.qualify.policy import Policy
+
+    return Policy()
+
+
+def destination_from(options: argparse.Namespace) -> "Destination":
+    from layoutcts.qualify.collector import Destination
+
+    resume = getattr(options, "resume", False)
+    if resume and (not options.out or options.overwrite):
+        raise UsageError("--resume needs --out, and does not go with --overwrite")
+    return Destination(options.out, resume, options.overwrite)

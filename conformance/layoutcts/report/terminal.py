@@ -1,0 +1,76 @@
+"""Failures and summaries as plain text."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from layoutcts.cases.outcomes import RULE_TEXTS
+from layoutcts.results.records import Failure
+
+_SHOWN_REASONS = 5
+
+
+def printable(text: str) -> str:
+    """A backend's or a user's text, unable to steer the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def replay_command(case: str, backend: dict[str, Any]) -> str:
+    words = ["layoutcts", "run"]
+    if backend["spec"] != "builtin":
+        words += ["--backend", backend["spec"]]
+    if backend["requested_isa"]:
+        words += ["--isa", backend["requested_isa"]]
+    return shlex.join([*words, "--case", case])
+
+
+def failure_text(failure: Failure, backend: dict[str, Any]) -> str:
+    lines = [
+        f"{failure['outcome'].upper()} {failure['id']}",
+        f"  rule {failure['rule']}: {RULE_TEXTS.get(failure['rule'], 'unknown to this release')}",
+        f"  {failure['message']}" + (f" (kernel {failure['kernel']})" if failure["kernel"] else ""),
+    ]
+    for wrong in failure["mismatches"]:
+        place = wrong["role"] + (str(wrong["coordinate"]).replace(" ", "") if wrong["coordinate"] is not None else "")
+        where = f"{place} at byte {wrong['byte_offset']}, {wrong['region']}"
+        lines.append(f"    {where}: expected {wrong['expected']}, got {wrong['actual']}")
+    lines.append(f"  replay: {replay_command(failure['id'], backend)}")
+    return "\n".join(map(printable, lines))
+
+
+def totals_text(totals: dict[str, int]) -> str:
+    return ", ".join(
+        f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items() if count or name in ("passed", "failed")
+    )
+
+
+def _why_incomplete(summary: dict[str, Any]) -> str:
+    totals = summary["totals"]
+    if summary["interrupted"] or totals["not_run"]:
+        return "not every case ran"
+    if totals["passed"] == summary["passed_idle"]:
+        return "no computed value was judged"
+    return "nothing failed, but only a whole standard or full run earns a verdict"
+
+
+def summary_text(summary: dict[str, Any], folder: Path | None) -> str:
+    backend, totals, seconds = summary["backend"], summary["totals"], summary["seconds"]
+    lines = []
+    for outcome, reasons in summary["reasons"].items():
+        lines.append(f"{outcome.replace('_', ' ').capitalize()}:")
+        lines += [f"  {count:>9,}  {reason}" for reason, count in list(reasons.items())[:_SHOWN_REASONS]]
+        if rest := list(reasons.values())[_SHOWN_REASONS:]:
+            lines.append(f"  {sum(rest):>9,}  for {len(rest)} other reasons")
+    if used := summary["allowances_used"]:
+        lines.append("Allowances used: " + ", ".join(f"{name} ({count:,})" for name, count in used.items()))
+    if summary["left_out"]:
+        lines.append(f"Left out: {summary['left_out']:,} cases that fall to a reference kernel")
+    lines += [
+        f"Backend: {backend['name']} {backend['version']}, ISA {backend['isa']}; profile: {summary['profile']}",
+        f"Cases: {totals_text(totals)} in {seconds['wall']:.1f} s ({seconds['backend']:.1f} s inside the backend)",
+        f"Verdict: {summary['verdict']}"
+        + (f" ({_why_incomplete(summary)})" if summary["verdict"] == "incomplete" else ""),
+    ]
+    if folder:
+        lines.append(f"Results: {folder}")
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,81 @@
+"""What is kept of a family's run."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NotRequired, TypedDict
+
+from layoutcts.cases.case import Case
+from layoutcts.cases.ids import attrs_text, case_id
+from layoutcts.cases.outcomes import Outcome
+from layoutcts.cases.tensor import ANY, Tensor, geometry_of
+
+
+class Mismatch(TypedDict):
+    role: str
+    region: str
+    coordinate: list[int] | None  # for data
+    byte_offset: int  # from the start of the buffer; negative before it
+    expected: str
+    actual: str
+
+
+class Failure(TypedDict):
+    """A line of failures.jsonl."""
+
+    id: str
+    op: str
+    variant: str | None
+    outcome: str
+    rule: str
+    kernel: str | None
+    regions: list[str]
+    attrs: dict[str, str]
+    tensors: dict[str, dict[str, Any]]
+    message: str
+    mismatches: list[Mismatch]
+    diagnosis: NotRequired[str]
+
+
+def failure_of(case: Case, outcome: Outcome, rule: str, kernel: str, message: str) -> Failure:
+    return Failure(
+        id=case_id(case),
+        op=case.op,
+        variant=case.variant or None,
+        outcome=outcome.total,
+        rule=str(rule),
+        kernel=kernel or None,
+        regions=[],
+        attrs=attrs_text(case.attrs),
+        tensors={role: _described(tensor) for role, tensor in case.tensors.items()},
+        message=message,
+        mismatches=[],
+    )
+
+
+def _described(tensor: Tensor) -> dict[str, Any]:
+    offset = 0 if tensor.format == ANY else geometry_of(tensor).origin
+    described = {"dtype": tensor.dtype, "tag": tensor.tag, "dims": list(tensor.dims), "offset": offset}
+    return described | {
+        key: list(value) for key in ("strides", "pad_lower", "pad_upper") if (value := getattr(tensor, key))
+    }
+
+
+@dataclass
+class Record:
+    """Every case of a family: case i is `ids[i]`, ended as `outcomes[i]`, and has the note `notes[note_of[i]]`.
+
+    A note is the kernel that ran, or why none did. Outcomes are the backend's own: waivers are applied on reading.
+    """
+
+    family: str
+    ids: list[str]
+    outcomes: str
+    notes: list[str]
+    note_of: list[int]
+    failures: list[Failure] = field(default_factory=list)
+    allowances: dict[str, int] = field(default_factory=dict)  # cases that passed thanks to each
+    backend_seconds: float = 0.0
+    left_out: int = 0  # cases that fell to a reference kernel, where the run leaves those out
+
+    def counts(self) -> Counter[Outcome]:
+        return Counter({outcome: count for outcome in Outcome if (count := self.outcomes.count(outcome))})

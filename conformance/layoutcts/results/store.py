@@ -1,0 +1,187 @@
+"""The results folder. docs/results.md has the format."""
+
+import fcntl
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from layoutcts.errors import UsageError
+from layoutcts.results.records import Failure, Record
+from layoutcts.results.summary import FORMAT_VERSION
+
+MANIFEST, JOURNAL, SUMMARY, FAILURES = "run.json", "cases.jsonl.gz", "summary.json", "failures.jsonl"
+OUR_FILES = (MANIFEST, JOURNAL, SUMMARY, FAILURES, "junit.xml", "report.html")
+_GZIP = 31
+_MANIFEST_TYPES = {
+    "suite_version": str,
+    "profile": str,
+    "qualifying": bool,
+    "selection": dict,
+    "shard": list,
+    "backend": dict,
+}
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}. Finished families are kept; go on with --resume"
+        ) from None
+
+
+def write_whole(path: Path, lines: Iterable[str]) -> None:
+    """Readers see the old file or the new one, never a part."""
+    unfinished = path.with_name(f".{path.name}.part")
+    with writing(path):
+        try:
+            with unfinished.open("w", encoding="utf-8") as file:
+                file.writelines(lines)
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
+class Results:
+    """A folder that a run has written, or is writing."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = self._json(MANIFEST)
+        version = self.manifest.get("format_version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise UsageError(f"{folder} has results of format {version}; this layoutcts reads up to {FORMAT_VERSION}")
+        for key, kind in {"format_version": int, **_MANIFEST_TYPES}.items():
+            if not isinstance(self.manifest.get(key), kind):
+                raise UsageError(f"{folder / MANIFEST} is damaged: {key!r} is missing or malformed")
+        self.intact_bytes = 0  # of the journal, as far as `records` has read it
+
+    def _json(self, name: str) -> dict[str, Any]:
+        path = self.folder / name
+        try:
+            content = json.loads(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            unfinished = name == SUMMARY
+            hint = "the run did not end; finish it with --resume" if unfinished else "it is not a results folder"
+            raise UsageError(f"{self.folder} has no {name}: {hint}") from None
+        except OSError as error:
+            raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        except ValueError as error:
+            raise UsageError(f"{path} is damaged: {error}") from None
+        if not isinstance(content, dict):
+            raise UsageError(f"{path} is damaged: it holds no JSON object")
+        return content
+
+    def summary(self) -> dict[str, Any]:
+        summary = self._json(SUMMARY)
+        for key in ("verdict", "totals", "seconds"):
+            if key not in summary:
+                raise UsageError(f"{self.folder / SUMMARY} is damaged: {key!r} is missing")
+        return summary
+
+    def records(self, torn_end_allowed: bool = False) -> Iterator[Record]:
+        """Each is one gzip member, so a write that was cut short spoils only itself."""
+        path, self.intact_bytes = self.folder / JOURNAL, 0
+        try:
+            with path.open("rb") as file:
+                while chunk := file.read(1 << 14):
+                    member, parts = zlib.decompressobj(_GZIP), []
+                    while chunk and not member.eof:
+                        parts.append(member.decompress(chunk))
+                        chunk = b"" if member.eof else file.read(1 << 16)
+                    if not member.eof:
+                        if torn_end_allowed:
+                            return
+                        raise UsageError(
+                            f"{path} is cut short after byte {self.intact_bytes}; finish the run with --resume"
+                        )
+                    record = _record_from(json.loads(b"".join(parts)))
+                    self.intact_bytes = file.seek(-len(member.unused_data), os.SEEK_CUR)
+                    yield record
+        except OSError as error:
+            raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        except (zlib.error, json.JSONDecodeError, UnicodeDecodeError, TypeError, AttributeError) as error:
+            raise UsageError(f"{path} is damaged after byte {self.intact_bytes}: {error}") from None
+
+
+def _record_from(fields: dict[str, Any]) -> Record:
+    record = Record(**{key: value for key, value in fields.items() if key in Record.__dataclass_fields__})
+    if not len(record.ids) == len(record.outcomes) == len(record.note_of):
+        raise TypeError(f"the lists of the family {record.family} differ in length")
+    return record
+
+
+class ResultsWriter:
+    """Holds a folder for one run. Each record is on disk before the next is taken."""
+
+    def __init__(self, folder: Path, manifest: dict[str, Any], resume: bool = False, overwrite: bool = False) -> None:
+        self.folder = folder
+        earlier = any((folder / name).exists() for name in OUR_FILES)
+        if earlier and not resume and not overwrite:
+            raise UsageError(f"{folder} holds earlier results; go on with --resume, or replace them with --overwrite")
+        self.earlier = Results(folder) if earlier and resume else None
+        if self.earlier:
+            _check_same_run(folder, self.earlier.manifest, manifest)
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            self._journal = os.open(folder / JOURNAL, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        try:
+            fcntl.flock(self._journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(self._journal)
+            raise UsageError(f"another run is writing to {folder}") from None
+        if not self.earlier:
+            self._keep(0)
+            write_whole(folder / MANIFEST, [json.dumps(manifest, indent=1), "\n"])
+
+    def _keep(self, journal_bytes: int) -> None:
+        with writing(self.folder):
+            for name in OUR_FILES[2:]:
+                (self.folder / name).unlink(missing_ok=True)
+            os.ftruncate(self._journal, journal_bytes)
+
+    def resumed(self) -> Iterator[Record]:
+        """The records of the earlier run. Read them all before adding any."""
+        if self.earlier:
+            yield from self.earlier.records(torn_end_allowed=True)
+            self._keep(self.earlier.intact_bytes)
+
+    def add(self, record: Record) -> None:
+        line = json.dumps(vars(record), separators=(",", ":")) + "\n"
+        remaining = memoryview(zlib.compress(line.encode(), 2, _GZIP))
+        with writing(self.folder / JOURNAL):
+            while remaining:
+                remaining = remaining[os.write(self._journal, remaining) :]
+
+    def finish(self, summary: dict[str, Any], failures: Iterable[Failure]) -> None:
+        """The summary comes last: a folder that has one is whole."""
+        write_whole(self.folder / FAILURES, (json.dumps(failure) + "\n" for failure in failures))
+        write_whole(self.folder / SUMMARY, [json.dumps(summary, indent=1), "\n"])
+
+    def close(self) -> None:
+        os.close(self._journal)
+
+
+def differences(first: dict[str, Any], second: dict[str, Any]) -> list[str]:
+    """How two manifests differ in anything that affects outcomes, the shard apart."""
+    pairs = [("suite version", first["suite_version"], second["suite_version"])]
+    for section, keys in (
+        ("backend", ("name", "version", "isa", "sha256")),
+        ("selection", {**first["selection"], **second["selection"]}),
+    ):
+        pairs += [(f"{section} {key}", first[section].get(key), second[section].get(key)) for key in keys]
+    return [f"{what} {str(one)[:80]} against {str(other)[:80]}" for what, one, other in pairs if one != other]
+
+
+def _check_same_run(folder: Path, earlier: dict[str, Any], now: dict[str, Any]) -> None:
+    found = differences(earlier, now)
+    if earlier["shard"] != now["shard"]:
+        found.append(f"shard {earlier['shard']} against {now['shard']}")
+    if found:
+        raise UsageError(f"cannot resume {folder}, which holds a different run: {'; '.join(found)}")

@@ -1,0 +1,124 @@
+"""Guarded buffers: one side touches a guard page, and sentinel bytes cover the rest."""
+
+import mmap
+import sys
+from typing import Any
+
+import numpy as np
+
+from layoutcts.backends.cffi_cache import ffi_for
+from layoutcts.backends.protocol import Buffer
+from layoutcts.formats.packing import PAGE, Bytes, Offsets
+
+_ffi = ffi_for("""
+int mprotect(uintptr_t, size_t, int);
+int memcmp(uintptr_t, uintptr_t, size_t);
+uintptr_t memcpy(uintptr_t, uintptr_t, size_t);
+""")
+_libc = _ffi.dlopen(None)
+_memcmp, _memcpy = _libc.memcmp, _libc.memcpy
+_BYTE_ARRAY, _INTEGER = _ffi.typeof("char[]"), _ffi.typeof("uintptr_t")
+
+_GUARD_BYTES = 16 * mmap.PAGESIZE
+_KEPT_BYTES = 8 << 20  # a larger mapping is given back once a smaller one will do
+_NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
+
+
+def _address(data: Any) -> int:
+    return int(_ffi.cast(_INTEGER, _ffi.from_buffer(_BYTE_ARRAY, data)))
+
+
+class Image:
+    """The bytes of a buffer, with `margin` sentinel bytes on both sides. A sparse one holds only some pages."""
+
+    __slots__ = ("address", "frame", "margin", "pages", "size")
+
+    def __init__(self, frame: Bytes, margin: int, size: int, pages: Offsets | None = None) -> None:
+        self.frame, self.margin, self.size, self.pages = frame, margin, size, pages
+        self.address = _address(frame)
+
+    @property
+    def body(self) -> Bytes:
+        return self.frame[self.margin : self.frame.size - self.margin]
+
+    def spans(self, lead: int, trail: int) -> list[tuple[int, int, int]]:
+        """The buffer with `lead` and `trail` sentinels, as (start in the frame, start in the allocation, length)."""
+        if self.pages is None:
+            return [(self.margin - lead, 0, lead + self.size + trail)]
+        pages = [
+            (self.margin + index * PAGE, lead + page * PAGE, min(PAGE, self.size - page * PAGE))
+            for index, page in enumerate(self.pages.tolist())
+        ]
+        return [(self.margin - lead, 0, lead), *pages, (self.frame.size - self.margin, lead + self.size, trail)]
+
+
+def sentinel_bytes(size: int, margin: int, alignment: int, guard: str, misalign: int) -> tuple[int, int]:
+    """How many sentinels go before and after a buffer, so that it is aligned and as near its guard page as may be."""
+    slack = misalign * alignment % 64
+    return (margin, slack + -size % alignment) if guard == "end" else (slack, margin)
+
+
+class Arena:
+    """Memory between two guard pages, mapped once and reused for one buffer after another."""
+
+    def __init__(self) -> None:
+        self._capacity = self._start = 0
+        self._mapping: mmap.mmap | None = None
+        self._holds: Image | None = None  # verified since it was last placed, so it need not be copied again
+        self.buffer = Buffer(0, 0, 0, 0)
+
+    def _map(self, needed: int) -> None:
+        capacity = max(1 << 20, 1 << (needed - 1).bit_length())
+        self._mapping = mmap.mmap(-1, capacity + 2 * _GUARD_BYTES, mmap.MAP_PRIVATE | mmap.MAP_ANON | _NO_RESERVE)
+        if capacity > 1 << 28 and hasattr(mmap, "MADV_NOHUGEPAGE"):
+            self._mapping.madvise(mmap.MADV_NOHUGEPAGE)
+        self._capacity, self._start, self._holds = capacity, _address(self._mapping) + _GUARD_BYTES, None
+        for guard in (self._start - _GUARD_BYTES, self._start + capacity):
+            if _libc.mprotect(guard, _GUARD_BYTES, 0):
+                raise OSError(_ffi.errno, "cannot protect a guard page")
+
+    def place(self, image: Image, alignment: int, guard: str, misalign: int) -> Buffer:
+        size = image.size
+        lead, trail = sentinel_bytes(size, image.margin, alignment, guard, misalign)
+        total = lead + size + trail
+        if total > self._capacity or (
+            self._capacity > _KEPT_BYTES and (total <= _KEPT_BYTES or image.pages is not None)
+        ):
+            self._map(total)
+        buffer = Buffer(self._start + self._capacity - total if guard == "end" else self._start, total, lead, size)
+        if image.pages is not None:
+            for source, target, length in image.spans(lead, trail):
+                _memcpy(buffer[0] + target, image.address + source, length)
+        elif image is not self._holds or buffer != self.buffer:
+            _memcpy(buffer[0], image.address + image.margin - lead, total)
+        self.buffer, self._holds = buffer, None
+        return buffer
+
+    def holds(self, image: Image) -> bool:
+        """Whether the buffer and its sentinels are exactly the image."""
+        allocation, total, lead, size = self.buffer
+        if image.pages is not None:
+            spans = image.spans(lead, total - lead - size)
+            return not any(
+                _memcmp(allocation + target, image.address + source, length) for source, target, length in spans
+            )
+        if _memcmp(allocation, image.address + image.margin - lead, total):
+            return False
+        self._holds = image
+        return True
+
+    def holds_sentinels(self, image: Image) -> bool:
+        allocation, total, lead, size = self.buffer
+        return not (
+            _memcmp(allocation, image.address + image.margin - lead, lead)
+            or _memcmp(allocation + lead + size, image.address + image.margin + size, total - lead - size)
+        )
+
+    def read(self, like: Image) -> Bytes:
+        """What the arena holds, framed as `like` is, whose sentinels stand in for those under a guard page."""
+        allocation, total, lead, size = self.buffer
+        frame = np.array(like.frame)
+        address = _address(frame)
+        for source, target, length in like.spans(lead, total - lead - size):
+            _memcpy(address + source, allocation + target, length)
+        return frame

@@ -1,0 +1,193 @@
+"""One case on one backend, in this process."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from layoutcts.backends.protocol import Backend, BackendError, Buffer, InvalidArguments, Primitive, Unsupported
+from layoutcts.cases.case import Case
+from layoutcts.cases.outcomes import Outcome, Rule
+from layoutcts.formats.packing import Bytes
+from layoutcts.ops import operation
+from layoutcts.ops.common.operation import Demand, Validity
+from layoutcts.results.records import Failure, failure_of
+from layoutcts.runner.judge import judge
+from layoutcts.runner.memory import Arena, Image
+from layoutcts.runner.staging import SCRATCH_ALIGNMENT, Answer, Staged, Stager, Unresolved
+
+PACKED_NOTE = " (an input packed by the backend)"
+
+
+class Result(NamedTuple):
+    outcome: Outcome | None  # None when a case is left out for its reference kernel
+    note: str  # the kernel that ran, or why none did
+    failure: Failure | None = None
+    allowances: frozenset[str] = frozenset()
+
+
+class Evidence(NamedTuple):
+    """One execution's bytes, for dumps and diagnosis."""
+
+    case: Case
+    answer: Answer
+    staged: list[Staged]
+    frames: Mapping[str, Bytes]  # what each buffer held afterwards; empty before the execution
+
+
+def failed(case: Case, rule: Rule, kernel: str, message: str) -> Result:
+    return Result(Outcome.FAILED, kernel, failure_of(case, Outcome.FAILED, rule, kernel, message))
+
+
+def judge_refusal(case: Case, validity: Validity, refusal: Exception) -> Result:
+    if not isinstance(refusal, Unsupported | InvalidArguments):
+        return failed(
+            case,
+            Rule.VALID_NOT_INVALID if validity.demand is Demand.COMPUTE else Rule.INVALID_REFUSED,
+            "",
+            f"creation failed: {refusal}",
+        )
+    unsupported = isinstance(refusal, Unsupported)
+    if validity.demand is Demand.COMPUTE and not unsupported:
+        return failed(case, Rule.VALID_NOT_INVALID, "", f"a valid problem was called invalid: {refusal}")
+    if unsupported and validity.demand in (Demand.COMPUTE, Demand.REFUSE):
+        return Result(Outcome.UNSUPPORTED, str(refusal))
+    return Result(Outcome.PASSED_IDLE, "refused")
+
+
+def judge_acceptance(case: Case, validity: Validity, kernel: str, skip_reference: bool) -> Result | None:
+    """The result of a case that was accepted but is not to be executed."""
+    if validity.demand in (Demand.REFUSE, Demand.REFUSE_EITHER_WAY):
+        return failed(case, Rule.INVALID_REFUSED, kernel, f"the problem was accepted, although {validity.reason}")
+    return Result(None, kernel) if skip_reference and kernel.startswith("ref") else None
+
+
+def data_of_run(case: Case, run: int) -> Case:
+    """Each further execution of a primitive has new data."""
+    return case.with_setup(seed=case.setup.seed + (run << 40)) if run else case
+
+
+class Session:
+    def __init__(self, backend: Backend, skip_reference: bool = False) -> None:
+        self.backend, self.capabilities, self.skip_reference = backend, backend.capabilities, skip_reference
+        self.stager = Stager(self.capabilities.alignment)
+        self.on_kernel: Callable[[str], None] = lambda kernel: None  # told before a kernel can crash
+        self.on_evidence: Callable[[Evidence], None] | None = None  # told before and after each execution
+        self._arenas: list[Arena] = []
+
+    @property
+    def backend_seconds(self) -> float:
+        return self.backend.seconds
+
+    def run_all(self, cases: Sequence[Case]) -> Iterator[Result]:
+        return map(self.run, cases)
+
+    def run(self, case: Case) -> Result:
+        validity = operation(case.op).validity(case)
+        try:
+            primitive = self.backend.create(case)
+        except Exception as refusal:
+            return judge_refusal(case, validity, _as_status(refusal))
+        kernel = primitive.kernel
+        self.on_kernel(kernel)
+        try:
+            if early := judge_acceptance(case, validity, kernel, self.skip_reference):
+                return early
+            result = self._execute(case, case, primitive)
+            for run in range(1, case.setup.runs):
+                if not result.failure:
+                    again = self._execute(case, data_of_run(case, run), primitive)
+                    result = again._replace(allowances=again.allowances | result.allowances)
+            return result
+        except Unresolved as error:
+            return failed(case, Rule.RESOLVES, kernel, str(error))
+        except BackendError as error:
+            return failed(case, Rule.EXECUTES, kernel, str(error))
+        finally:
+            primitive.close()
+
+    def stage(self, case: Case, primitive: Primitive) -> tuple[Answer, list[Staged]]:
+        def pack(role: str, plain: Image, size: int) -> Bytes:
+            source, target = self._take_arenas(2)[:2]
+            poisoned = self.stager.poisoned(size)
+            alignment = max(self.capabilities.alignment, SCRATCH_ALIGNMENT)
+            buffers = source.place(plain, alignment, "end", 0), target.place(poisoned, alignment, "end", 0)
+            try:
+                primitive.pack(role, *buffers)
+            except Exception as error:
+                raise BackendError(str(_as_status(error))) from error
+            if not target.holds_sentinels(poisoned):
+                raise BackendError(f"packing {role} wrote outside its buffer")
+            return target.read(poisoned)[poisoned.margin : -poisoned.margin]
+
+        answer = self.stager.answer(case)
+        staged = self.stager.stage(case, answer, primitive.layouts, primitive.sizes, pack)
+        if primitive.scratch_bytes:
+            staged.append(self.stager.scratch(primitive.scratch_bytes))
+        return answer, staged
+
+    def place(self, case: Case, staged: list[Staged]) -> dict[str, Buffer]:
+        """Copy each buffer into its arena."""
+        declared, (_, _, guard, misalign, _, _, inplace) = self.capabilities.alignment, case.setup
+        buffers = {}
+        for arena, (role, dtype, _, before, after, _) in zip(self._take_arenas(len(staged)), staged, strict=False):
+            alignment = max(declared, dtype.bits >> 3 or 1) if after else max(declared, SCRATCH_ALIGNMENT)
+            buffers[role] = arena.place(before, alignment, guard, misalign)
+        if inplace:
+            buffers["src"] = buffers["dst"]
+        return buffers
+
+    def verify(self, case: Case, kernel: str, answer: Answer, staged: list[Staged]) -> Result:
+        """Judge what the arenas hold. Raw bytes are compared first, and decoded only if they differ."""
+        frames = {}
+        for arena, (role, _, geometry, before, after, _) in zip(self._arenas, staged, strict=False):
+            if not (arena.holds(after) if after else arena.holds_sentinels(before)):
+                frames[role] = arena.read(before)
+            if after and not geometry and not kernel.endswith(PACKED_NOTE):
+                kernel += PACKED_NOTE
+        return self.conclude(case, kernel, answer, staged, frames)
+
+    def conclude(
+        self, case: Case, note: str, answer: Answer, staged: list[Staged], frames: Mapping[str, Bytes]
+    ) -> Result:
+        """The result of an execution after which just the buffers in `frames` differ from their expected images."""
+        if self.on_evidence:
+            unchanged = {buffer.role: buffer.after.frame for buffer in staged if buffer.after}
+            self.on_evidence(Evidence(case, answer, staged, {**unchanged, **frames}))
+        passed = Outcome.PASSED_IDLE if answer.idle else Outcome.PASSED
+        if not frames:
+            return Result(passed, note)
+        judgement = judge(self.stager, answer, self.capabilities.allowances, staged, frames)
+        if failure := judgement.failure(case, note.removesuffix(PACKED_NOTE)):
+            return Result(Outcome.FAILED, note, failure)
+        return Result(passed, note, None, frozenset(judgement.allowances))
+
+    def _execute(self, case: Case, data: Case, primitive: Primitive) -> Result:
+        answer, staged = self.stage(data, primitive)
+        buffers = self.place(case, staged)
+        if self.on_evidence:
+            self.on_evidence(Evidence(case, answer, staged, {}))
+        try:
+            primitive.execute(buffers)
+        except Exception as error:
+            raise BackendError(str(_as_status(error))) from error
+        return self.verify(case, primitive.kernel, answer, staged)
+
+    def _take_arenas(self, count: int) -> list[Arena]:
+        while len(self._arenas) < count:
+            self._arenas.append(Arena())
+        return self._arenas
+
+
+def _as_status(error: Exception) -> Exception:
+    """Whatever else a backend in Python raises is that case's failure, not the run's."""
+    if isinstance(error, Unsupported | InvalidArguments | BackendError):
+        return error
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return BackendError(f"{type(error).__name__}: {error} (at {place.filename}:{place.lineno})")
+
+
+# Overflow and NaN are results like any other here.
+np.seterr(all="ignore")

@@ -1,0 +1,201 @@
+"""From a case to the bytes of each buffer, before and after a right execution."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from layoutcts.cases.case import Case, operands
+from layoutcts.cases.tensor import ANY, Tensor, dense, geometry_of
+from layoutcts.formats.dtypes import DTYPES, DType
+from layoutcts.formats.geometry import Geometry
+from layoutcts.formats.numerics import Codes, decode
+from layoutcts.formats.packing import Bytes, Placement
+from layoutcts.ops import operation
+from layoutcts.ops.common.operation import Source
+from layoutcts.runner.cache import ByteCache
+from layoutcts.runner.memory import Image
+
+# Around and between inputs lies NaN, which shows even when multiplied by zero. Outputs have another byte
+# there, so that a copied gap shows too. Both nibbles of each are alike, for the 4-bit types.
+INPUT_FILL, OUTPUT_FILL, POISON = 0xFF, 0xAA, 0xFF
+SCRATCH_ALIGNMENT = 64
+_REDRAWS = 8
+
+
+class Answer:
+    """A case's inputs and expected outputs, whatever their layouts."""
+
+    def __init__(self, case: Case, codes_of: Callable[[Source], Codes]) -> None:
+        oracle = operation(case.op).oracle
+        # Data that a do-nothing kernel would match is drawn again.
+        for attempt in range(_REDRAWS):
+            self.case = case.with_setup(seed=case.setup.seed + (attempt << 32)) if attempt else case
+            self.sources = oracle.sources(self.case)
+            self.inputs = {role: codes_of(source) for role, source in self.sources.items()}
+            self.expected = oracle.expected(self.case, self.inputs)
+            self.idle = all(map(self._needs_no_write, self.expected))
+            if not self.idle:
+                break
+
+    def previous(self, role: str) -> str | None:
+        """The input that an output starts as, unless it starts as poison."""
+        return "src" if self.case.setup.inplace else role if role in self.sources else None
+
+    def _needs_no_write(self, role: str) -> bool:
+        previous, expected = self.previous(role), self.expected[role]
+        return expected.size == 0 or (previous is not None and np.array_equal(self.inputs[previous], expected))
+
+
+class Staged(NamedTuple):
+    """One buffer of a case."""
+
+    role: str
+    dtype: DType
+    geometry: Geometry | None  # None for scratch, and for an input that the backend packed
+    before: Image
+    after: Image | None  # None for scratch, whose contents are free
+    is_output: bool = False
+
+
+class Unresolved(Exception):
+    """The layout that a backend chose for `any` cannot hold the tensor."""
+
+
+def check_resolved(role: str, tensor: Tensor, geometry: Geometry, size: int | None) -> None:
+    if geometry.dims != tensor.dims:
+        raise Unresolved(f"{role} resolved to the dims {geometry.dims}")
+    numbers = (*geometry.strides, *geometry.pad_lower, *geometry.pad_upper, geometry.offset)
+    bad_blocks = any(size < 1 or not 0 <= dim < len(tensor.dims) for size, dim in geometry.blocks)
+    if bad_blocks or len(geometry.strides) != len(tensor.dims) or min(numbers) < 0:
+        raise Unresolved(f"{role} resolved to impossible blocks, strides or padding")
+    counts = (extent // total for extent, total in zip(geometry.allocated_dims, geometry.totals, strict=True))
+    repeats = any(count > 1 and not stride for count, stride in zip(counts, geometry.strides, strict=True))
+    if 0 not in tensor.dims and (repeats or geometry.overlaps()):
+        raise Unresolved(f"{role} resolved to a layout whose elements overlap")
+    needed = DTYPES[tensor.dtype].byte_count(geometry.size)
+    if size is not None and size < needed:
+        raise Unresolved(f"{role} resolved to a layout of {needed} bytes, but its size is reported as {size}")
+    if max(needed, size or 0) > 1 << 32:
+        raise Unresolved(f"{role} resolved to a layout of more than 4 GiB")
+
+
+# Fills an opaque input: (role, dense data, bytes of the result) -> the result.
+Packer = Callable[[str, Image, int], Bytes]
+
+
+class Stager:
+    """Cases that share a shape share their data, so an input is packed and a result computed once for them all."""
+
+    def __init__(self, alignment: int) -> None:
+        self.margin = max(256, 2 * alignment)
+        self._answers: ByteCache[Answer] = ByteCache(16 << 20)
+        self._codes: ByteCache[Codes] = ByteCache(16 << 20)
+        self._placements: ByteCache[Placement] = ByteCache(24 << 20)
+        self._images: ByteCache[Image] = ByteCache(32 << 20)
+        self._outputs: ByteCache[tuple[Image, Image]] = ByteCache(24 << 20)
+
+    def answer(self, case: Case) -> Answer:
+        op, variant, tensors, attrs, setup, program = case
+        shapes = [(role, tensor[0], tensor[2], tensor[3] and tensor.stored_dims) for role, tensor in tensors.items()]
+        key = (op, variant, attrs, setup.data, setup.seed, setup.inplace, program, *shapes)
+        if found := self._answers.get(key):
+            return found
+        found = Answer(case, self._codes_of)
+        arrays = (*found.inputs.values(), *found.expected.values())
+        return self._answers.put(key, found, sum(array.nbytes for array in arrays))
+
+    def _codes_of(self, source: Source) -> Codes:
+        codes = self._codes.get(source)
+        if codes is None:
+            codes = source.codes()
+            self._codes.put(source, codes, codes.nbytes)
+        return codes
+
+    def placement(self, geometry: Geometry, dtype: DType) -> Placement:
+        key = geometry, dtype.bits
+        if found := self._placements.get(key):
+            return found
+        found = Placement(geometry, dtype)
+        return self._placements.put(key, found, found.owned.nbytes)
+
+    def stage(
+        self, case: Case, answer: Answer, layouts: Mapping[str, Geometry | None], sizes: Mapping[str, int], pack: Packer
+    ) -> list[Staged]:
+        """In place, the buffer is staged once, as dst."""
+        staged = []
+        for role, tensor in operands(case).items():
+            dtype, size, is_output = DTYPES[tensor.dtype], sizes.get(role, 0), role in answer.expected
+            if role == "src" and case.setup.inplace:
+                continue
+            if tensor.format != ANY:
+                geometry = geometry_of(tensor)
+            elif resolved := layouts.get(role):
+                check_resolved(role, tensor, resolved, sizes.get(role))
+                geometry = resolved
+            elif role not in layouts or is_output:
+                raise Unresolved(f"no layout is reported for {role}, which is `any`")
+            else:
+                plain = self.image(
+                    answer.inputs[role], geometry_of(dense(tensor.dtype, tensor.dims)), dtype, 0, INPUT_FILL
+                )
+                image = self.framed(pack(role, plain, size), INPUT_FILL)
+                staged.append(Staged(role, dtype, None, image, image))
+                continue
+            if is_output:
+                key: Hashable = (answer, role, geometry, size)
+                before, after = self._outputs.get(key) or self._output_images(key, answer, role, geometry, dtype, size)
+                staged.append(Staged(role, dtype, geometry, before, after, True))
+            else:
+                key = (answer.sources[role], geometry, size)
+                if not (found := self._images.get(key)):
+                    found = self.image(answer.inputs[role], geometry, dtype, size, INPUT_FILL)
+                    self._images.put(key, found, found.frame.size)
+                staged.append(Staged(role, dtype, geometry, found, found))
+        return staged
+
+    def image(self, codes: Codes, geometry: Geometry, dtype: DType, size: int, fill: int, padding: int = 0) -> Image:
+        placement = self.placement(geometry, dtype)
+        frame = placement.pack(codes, fill, padding, self.margin)
+        if size > placement.buffer_bytes and placement.pages is None:
+            frame = np.concatenate((frame, np.full(size - placement.buffer_bytes, fill, np.uint8)))
+            return Image(frame, self.margin, size)
+        return Image(frame, self.margin, placement.buffer_bytes, placement.pages)
+
+    def framed(self, body: Bytes, fill: int) -> Image:
+        return Image(np.pad(body, self.margin, constant_values=fill), self.margin, body.size)
+
+    def poisoned(self, size: int) -> Image:
+        if found := self._images.get(size):
+            return found
+        frame = np.full(size + 2 * self.margin, POISON, np.uint8)
+        frame[: self.margin] = frame[-self.margin :] = OUTPUT_FILL
+        return self._images.put(size, Image(frame, self.margin, size), size)
+
+    def scratch(self, size: int) -> Staged:
+        return Staged("scratch", DTYPES["u8"], None, self.poisoned(size), None)
+
+    def _output_images(
+        self, key: Hashable, answer: Answer, role: str, geometry: Geometry, dtype: DType, size: int
+    ) -> tuple[Image, Image]:
+        """Poison is NaN where no result is NaN; else the complement of the result, which differs in every element."""
+        expected = answer.expected[role]
+        after = self.image(expected, geometry, dtype, size, OUTPUT_FILL)
+        placement = self.placement(geometry, dtype)
+        whole = placement.gapless and after.size == placement.buffer_bytes
+        if previous := answer.previous(role):
+            before = self.image(answer.inputs[previous], geometry, dtype, size, OUTPUT_FILL)
+        elif (
+            dtype.has_nan
+            and not np.isnan(expected.view(np.float32) if dtype.name == "f32" else decode(expected, dtype)).any()
+        ):
+            if whole:
+                return self._outputs.put(key, (self.poisoned(after.size), after), after.size)
+            before = self.image(expected | ~expected, geometry, dtype, size, OUTPUT_FILL, POISON)
+        elif whole:
+            frame = np.invert(after.frame)
+            frame[: self.margin] = frame[-self.margin :] = OUTPUT_FILL
+            before = Image(frame, self.margin, after.size)
+        else:
+            before = self.image(~expected, geometry, dtype, size, OUTPUT_FILL, POISON)
+        return self._outputs.put(key, (before, after), 2 * after.frame.size)

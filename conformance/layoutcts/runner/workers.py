@@ -1,0 +1,140 @@
+"""Workers, as the front sees them."""
+
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import layoutcts
+from layoutcts.backends.protocol import Capabilities
+from layoutcts.errors import UsageError
+from layoutcts.plan.families import Family
+from layoutcts.results.records import Record
+from layoutcts.runner.channel import Channel
+from layoutcts.runner.settings import Settings
+from layoutcts.runner.supervisor import death_text
+
+T = TypeVar("T")
+
+_LOAD_SECONDS = 120
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # the oracle's own products
+    # Without these, glibc maps and unmaps the memory of every larger array.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+
+
+class Worker:
+    """A backend in a process of its own. A crash or a hang is the outcome of its case, and the family goes on."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._closed = settings, False
+        self._capabilities: Capabilities | None = None
+        ours, theirs = socket.socketpair()
+        root = str(Path(layoutcts.__file__).parent.parent)
+        start = f"import sys; sys.path.append({root!r}); from layoutcts.runner.supervisor import main; main()"
+        environment = _ENVIRONMENT | ({} if settings.spin else {"OMP_WAIT_POLICY": "passive"}) | dict(os.environ)
+        with theirs:
+            # A session of its own keeps Ctrl-C for the front, and what a backend prints stays out of our output.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", start, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=2,
+                pass_fds=[theirs.fileno()],
+                env=environment,
+                start_new_session=True,
+            )
+        self._channel = Channel(ours.detach())
+        self._channel.send((settings, [os.getcwd(), *sys.path]))
+
+    @property
+    def capabilities(self) -> Capabilities:
+        """Waits for the backend to open, and raises UsageError if it does not."""
+        if self._capabilities is None:
+            if not select.select([self], [], [], max(self._settings.timeout, _LOAD_SECONDS))[0]:
+                raise UsageError(f"the backend {self._settings.backend!r} hung as it loaded")
+            self._capabilities = self.receive()
+        assert self._capabilities
+        return self._capabilities
+
+    def fileno(self) -> int:
+        return self._channel.fileno()
+
+    def send(self, request: object) -> None:
+        self.capabilities  # noqa: B018 (its message comes first)
+        with suppress(BrokenPipeError, ConnectionResetError):  # receive() names the cause
+            self._channel.send(request)
+
+    def receive(self) -> Any:
+        try:
+            reply = self._channel.receive()
+        except EOFError:
+            cause = death_text(self._process.wait())
+            when = "as it loaded" if self._capabilities is None else "with its supervisor"
+            raise UsageError(f"the backend {self._settings.backend!r} crashed {when} ({cause})") from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def run(self, family: Family) -> Record:
+        self.send(family)
+        record: Record = self.receive()
+        return record
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        """`function(session, *arguments)` in the worker. Raises WorkerDied after a crash; the next call works."""
+        self.send((function, arguments))
+        reply: T = self.receive()
+        return reply
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def default_jobs() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_families(
+    first: Worker, settings: Settings, families: Iterable[Family], jobs: int
+) -> Generator[tuple[Family, Record], None, None]:
+    """Spread families over `first` and as many more workers as there is work for and the backend allows."""
+    jobs = min(jobs, first.capabilities.max_jobs or jobs)
+    idle, started = [first], 1
+    busy: dict[Worker, Family] = {}
+    waiting = iter(families)
+    with ExitStack() as others:
+        finished: list[tuple[Family, Record]] = []
+        while True:
+            # Workers get their next family before the front stores the last one.
+            while (idle or started < jobs) and (family := next(waiting, None)):
+                if not idle:
+                    idle.append(others.enter_context(Worker(settings)))
+                    started += 1
+                worker = idle.pop()
+                worker.send(family)
+                busy[worker] = family
+            yield from finished
+            if not busy:
+                return
+            idle += (ready := select.select(list(busy), [], [])[0])
+            finished = [(busy.pop(worker), worker.receive()) for worker in ready]
