@@ -10,9 +10,10 @@ enum {
     A_BLOCK_WORDS = 144 * BLOCK_WORDS,
     A_MARGIN = 16, /* words before each row of A: they keep rows out of each other's cache sets */
     MOST_ROWS = 576,
+    BUFFERED_TILES = 8,
     TABLE_LENGTH = 4 * BLOCK_WORDS + MOST_ROWS + 128,
     THREAD_PRODUCTS = 128 << 10,
-    PREFETCH_BYTES = 2048,
+    PREFETCH_BYTES = 512,
 };
 
 typedef struct {
@@ -53,7 +54,7 @@ static scratch_plan plan_scratch(const gemm *product) {
     plan.raw_a = reserve(&plan.total, a_words * 4);
     plan.b = reserve(&plan.total, smaller(words, BLOCK_WORDS) * width * 4);
     plan.raw_b = reserve(&plan.total, smaller(words, BLOCK_WORDS) * width * 4);
-    plan.c = reserve(&plan.total, TILE_ROWS * width * 4);
+    plan.c = reserve(&plan.total, smaller(rows, BUFFERED_TILES * TILE_ROWS) * width * 4);
     plan.table = reserve(&plan.total, table_length * (int64_t)sizeof(move_offset));
     return plan;
 }
@@ -155,8 +156,9 @@ static void supply_b(const gemm_worker *self, int64_t panel, int64_t tiles, matr
 }
 
 /* For a C that is narrower than a panel or of another type, the tile goes through a buffer. */
-static void run_buffered_tile(const gemm_worker *self, tile_kernel *kernel, matrix_tile tile, const matrix *c, int rows,
-                              int64_t columns) {
+static void run_buffered_tiles(const gemm_worker *self, tile_kernel *kernel, matrix_tile tile, const matrix *c,
+                               int tile_rows, int64_t columns) {
+    int64_t rows = tile_rows * tile.count;
     const kernels *isa = self->product->isa;
     bool converts = self->recipe.b_type != LCTS_S8 && c->type != LCTS_F32;
     size_t bytes = (size_t)columns * 4;
@@ -166,7 +168,7 @@ static void run_buffered_tile(const gemm_worker *self, tile_kernel *kernel, matr
         memset(tile.c, 0, (size_t)(rows * tile.c_stride) * 4);
         for (int i = 0; i < rows; i++) memcpy(tile.c + i * tile.c_stride, element(c, i, 0), bytes);
     }
-    kernel(&tile, rows);
+    kernel(&tile, tile_rows);
     if (converts && columns == c->row_stride && columns == tile.c_stride)
         isa->from_f32[c->type](tile.c, c->data, (size_t)(rows * columns));
     else
@@ -196,14 +198,16 @@ static void multiply_panel(const gemm_worker *self, int64_t panel) {
     c.data = element(&c, self->row, panel * (c.panel_stride ? c.panel_stride : width));
     bool direct = columns == width && c.type == (self->recipe.b_type == LCTS_S8 ? LCTS_S32 : LCTS_F32);
     tile.c_stride = c.row_stride;
-    for (int64_t i = 0;; i++) {
-        int rows = (int)(short_rows + (i < long_tiles));
-        if (direct) tile.c = c.data, kernel(&tile, rows);
-        else run_buffered_tile(self, kernel, tile, &c, rows, columns);
-        if (i == tiles - 1) break;
-        tile.a += rows * tile.a_stride;
-        tile.upcoming += (size_t)tile.words * tile.upcoming_step;
-        c.data = element(&c, rows, 0);
+    for (int64_t done = 0;;) {
+        int rows = (int)(short_rows + (done < long_tiles));
+        tile.count = smaller((done < long_tiles ? long_tiles : tiles) - done, direct ? tiles : BUFFERED_TILES);
+        tile.c = c.data;
+        if (direct) kernel(&tile, rows);
+        else run_buffered_tiles(self, kernel, tile, &c, rows, columns);
+        if ((done += tile.count) == tiles) break;
+        tile.a += tile.count * rows * tile.a_stride;
+        tile.upcoming += (size_t)(tile.count * tile.words) * tile.upcoming_step;
+        c.data = element(&c, tile.count * rows, 0);
     }
 }
 

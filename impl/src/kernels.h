@@ -17,6 +17,12 @@ typedef struct {
     size_t step;
 } floats;
 
+/* Likewise, with the one value filling a vector. */
+typedef struct {
+    const uint8_t *data;
+    size_t step;
+} byte_values;
+
 /* How a matrix tile multiplies. Each takes 32-bit words of A, which hold one, two or four steps of the sum. */
 typedef enum {
     DOT_F32,
@@ -35,6 +41,7 @@ typedef struct {
     uint32_t *c;
     ptrdiff_t a_stride, c_stride; /* words between rows */
     ptrdiff_t words;              /* in a row of A */
+    ptrdiff_t count;              /* of tiles, one below the other */
     bool accumulate;
     uintptr_t upcoming; /* memory to prefetch meanwhile, `upcoming_step` bytes for each word */
     size_t upcoming_step;
@@ -61,6 +68,9 @@ typedef struct kernels {
     void (*select)(floats chosen, floats other, floats condition, float *out, size_t count);
     void (*sum)(floats x, floats old, float scale, float zero_point, float *out, size_t count);
     void (*eltwise[LCTS_HARDSWISH + 1])(floats x, float alpha, float beta, float *out, size_t count);
+
+    /* A short cut for s8 or u8 throughout, or NULL. Needs at least a vector of elements. */
+    void (*byte_binary[LCTS_SELECT + 1])(byte_values a, byte_values b, uint8_t *out, size_t count, bool is_signed);
 
     move_kernel *move[MOVE_KINDS];
     void (*finish_streaming)(void);

@@ -41,7 +41,7 @@ static int64_t list_offsets(const move_axis *axes, int count, move_offset *table
 /* The inner loop is the fastest axis that is long enough to pay for starting it, or else the longest. */
 static void plan_positions(move *plan, axis_list *axes, move_offset *table) {
     int inner = 0;
-    for (int i = 1; i < axes->count && axes->at[inner].count < (plan->run >= CACHE_LINE ? 2 : 8); i++)
+    for (int i = 1; i < axes->count && axes->at[inner].count < (plan->run >= CACHE_LINE ? 2 : 4); i++)
         if (axes->at[i].count > axes->at[inner].count) inner = i;
     plan->inner = axes->count ? take_axis(axes, inner) : (move_axis){1, 0, 0};
     plan->outer = table;
@@ -100,9 +100,21 @@ static bool take_digit(axis_list *axes, bool of_source, int64_t stride, move_axi
     return true;
 }
 
+/* Spreads the parts of a vector along the fastest axis that they divide. Failing that, they all do the same. */
+static move_offset take_parts(axis_list *axes, int parts) {
+    for (int i = 0; i < axes->count; i++) {
+        move_axis axis = axes->at[i];
+        if (axis.count % parts) continue;
+        axes->at[i] = (move_axis){axis.count / parts, axis.from * parts, axis.to * parts};
+        if (axis.count == parts) take_axis(axes, i);
+        return (move_offset){axis.from, axis.to};
+    }
+    return (move_offset){0, 0};
+}
+
 /* A byte's place in a lane has four binary digits. Some are in the lane on both sides. The others leave it, as many
  * enter it, and each stage of interleaving exchanges one for another. */
-static bool plan_shuffle(move *plan, const axis_list *all, move_offset *table) {
+static bool plan_shuffle(move *plan, const axis_list *all, int parts, move_offset *table) {
     move_axis storage[MAX_MOVE_AXES], staying[4], entering[4], source_digits[4];
     axis_list rest = copy_axes(all, storage), leaving = {source_digits, 0};
     int stay_count = 0, stages = 0;
@@ -132,6 +144,7 @@ static bool plan_shuffle(move *plan, const axis_list *all, move_offset *table) {
 
     plan->kind = MOVE_SHUFFLE;
     plan->stages = stages;
+    plan->next_part = take_parts(&rest, parts);
     plan->rows = table;
     table += list_offsets(entering, stages, table);
     plan->columns = table;
@@ -162,7 +175,7 @@ void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, i
             plan->kind = MOVE_FILL;
             plan->run *= take_axis(&rest, 0).count;
         } else if (vector_bytes >= LANE_BYTES && volume >= 64) {
-            if (plan_transpose(plan, &rest, vector_bytes, table) || plan_shuffle(plan, &rest, table) ||
+            if (plan_transpose(plan, &rest, CACHE_LINE, table) || plan_shuffle(plan, &rest, vector_bytes / LANE_BYTES, table) ||
                 plan_transpose(plan, &rest, 3, table))
                 return;
         }

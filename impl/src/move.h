@@ -15,6 +15,18 @@ typedef struct {
     int64_t from, to;
 } move_offset;
 
+/* Addresses to prefetch, `pace` of them for each cache line of other work. */
+typedef struct {
+    const uintptr_t *next, *end;
+    ptrdiff_t pace;
+} prefetch_queue;
+
+INLINE void prefetch_some(prefetch_queue *queue, ptrdiff_t count) {
+    const uintptr_t *next = queue->next, *end = queue->end - next < count ? queue->end : next + count;
+    for (; next < end; next++) __builtin_prefetch((const void *)*next, 0, 2);
+    queue->next = next;
+}
+
 /* What a move does at each of its positions. */
 typedef enum {
     MOVE_RUN,       /* copies `run` bytes, which may be a single element */
@@ -40,7 +52,10 @@ typedef struct move {
     int64_t row_count, column_count;
     int64_t reach; /* if not 0, a transpose loads spare elements, and reads this far from the source's start */
 
+    prefetch_queue *upcoming; /* worked off while streaming */
+
     int stages;
+    move_offset next_part; /* each 16-byte part of a vector has a position of its own, this far from the last */
     uint8_t before[LANE_BYTES], after[LANE_BYTES]; /* byte orders applied around the stages */
 } move;
 

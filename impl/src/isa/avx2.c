@@ -16,6 +16,8 @@ INLINE vf round_even(vf x) { return _mm256_round_ps(x, NEAREST); }
 INLINE vi round_to_int(vf x) { return (vi)_mm256_cvtps_epi32(x); }
 INLINE vi choose(vi mask, vi yes, vi no) { return (vi)_mm256_blendv_ps((vf)no, (vf)yes, (vf)mask); }
 
+/* Unlike the integer form, this broadcast leaves the arithmetic units free on AMD cores. */
+INLINE vi load_repeated(const void *word) { return (vi)_mm256_broadcast_ss(word); }
 INLINE vi load_u8(const void *from) { return (vi)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from)); }
 INLINE vi load_s8(const void *from) { return (vi)_mm256_cvtepi8_epi32(_mm_loadl_epi64(from)); }
 INLINE vi load_u16(const void *from) { return (vi)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)); }

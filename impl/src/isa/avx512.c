@@ -23,6 +23,7 @@ INLINE vf round_even(vf x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEARES
 INLINE vi round_to_int(vf x) { return (vi)_mm512_cvtps_epi32(x); }
 INLINE vi choose(vi mask, vi yes, vi no) { return (mask & yes) | (~mask & no); }
 
+INLINE vi load_repeated(const void *word) { return splat_int(load_word(word)); }
 INLINE vi load_u8(const void *from) { return (vi)_mm512_cvtepu8_epi32(_mm_loadu_si128(from)); }
 INLINE vi load_s8(const void *from) { return (vi)_mm512_cvtepi8_epi32(_mm_loadu_si128(from)); }
 INLINE vi load_u16(const void *from) { return (vi)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)); }

@@ -14,12 +14,8 @@ INLINE vf round_even(vf x) { return (vf)vrndnq_f32((float32x4_t)x); }
 INLINE vi round_to_int(vf x) { return (vi)vcvtnq_s32_f32((float32x4_t)x); }
 INLINE vi choose(vi mask, vi yes, vi no) { return (vi)vbslq_s32((uint32x4_t)mask, (int32x4_t)yes, (int32x4_t)no); }
 
-INLINE uint8x8_t load_four_bytes(const void *from) {
-    uint32_t word;
-    memcpy(&word, from, sizeof word);
-    return vcreate_u8(word);
-}
-
+INLINE uint8x8_t load_four_bytes(const void *from) { return vcreate_u8((uint32_t)load_word(from)); }
+INLINE vi load_repeated(const void *word) { return splat_int(load_word(word)); }
 INLINE vi load_u8(const void *from) { return (vi)vmovl_u16(vget_low_u16(vmovl_u8(load_four_bytes(from)))); }
 INLINE vi load_s8(const void *from) { return (vi)vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)load_four_bytes(from)))); }
 INLINE vi load_u16(const void *from) { return (vi)vmovl_u16((uint16x4_t)vld1_u8(from)); }

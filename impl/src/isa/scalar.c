@@ -11,6 +11,7 @@ INLINE vf round_even(vf x) { return (vf){rintf(x[0])}; }
 INLINE vi round_to_int(vf x) { return (vi){fabsf(x[0]) < 0x1p31f ? (int32_t)lrintf(x[0]) : INT32_MIN}; }
 INLINE vi choose(vi mask, vi yes, vi no) { return (mask & yes) | (~mask & no); }
 
+INLINE vi load_repeated(const void *word) { return load(word); }
 INLINE vi load_u8(const void *from) { return (vi){*(const uint8_t *)from}; }
 INLINE vi load_s8(const void *from) { return (vi){*(const int8_t *)from}; }
 

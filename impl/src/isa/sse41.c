@@ -20,6 +20,7 @@ INLINE __m128i load_low(const void *from, size_t bytes) {
     return bytes == 4 ? _mm_cvtsi32_si128((int32_t)low) : _mm_cvtsi64_si128(low);
 }
 
+INLINE vi load_repeated(const void *word) { return (vi)_mm_shuffle_epi32(load_low(word, 4), 0); }
 INLINE vi load_u8(const void *from) { return (vi)_mm_cvtepu8_epi32(load_low(from, 4)); }
 INLINE vi load_s8(const void *from) { return (vi)_mm_cvtepi8_epi32(load_low(from, 4)); }
 INLINE vi load_u16(const void *from) { return (vi)_mm_cvtepu16_epi32(load_low(from, 8)); }

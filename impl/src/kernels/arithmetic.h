@@ -17,18 +17,26 @@ static void repeat(float value, float out[MAX_LANES]) {
 INLINE vf vector_at(floats x, size_t index) { return (vf)load(x.data + index * x.step); }
 
 /* Stores `expression`, in which AT(x) is a vector of input x, over `count` elements of `out`. The last vector overlaps
- * the one before it, and is computed first because `out` may be an input. */
+ * the one before it, so both are computed before either is stored: `out` may be an input. */
 #define AT(x) (few ? load_few((x).data, count) : vector_at(x, i))
-#define FOR_EACH_VECTOR(expression)                                                  \
-    bool few = count < LANES;                                                        \
-    size_t end = few ? 0 : count - LANES, i = end;                                   \
-    vf last = (expression);                                                          \
-    if (few) {                                                                       \
-        store_few(out, last, count);                                                 \
-        return;                                                                      \
-    }                                                                                \
-    _Pragma("GCC unroll 2") for (i = 0; i < end; i += LANES) store(out + i, (vi)(expression)); \
-    store(out + end, (vi)last);
+#define FOR_EACH_VECTOR(expression)                                                   \
+    size_t i = 0;                                                                     \
+    bool few = count < LANES;                                                         \
+    if (few) {                                                                        \
+        store_few(out, (expression), count);                                          \
+        return;                                                                       \
+    }                                                                                 \
+    for (; i + 2 * LANES < count; i += LANES) {                                       \
+        store(out + i, (vi)(expression));                                             \
+        i += LANES;                                                                   \
+        if (i + 2 * LANES >= count) break;                                            \
+        store(out + i, (vi)(expression));                                             \
+    }                                                                                 \
+    float *place = out + i;                                                           \
+    vf before_last = (expression);                                                    \
+    i = count - LANES;                                                                \
+    store(out + i, (vi)(expression));                                                 \
+    store(place, (vi)before_last);
 
 INLINE vf truth(vi mask) { return (vf)(mask & (vi)splat(1)); }
 INLINE vf leaky(vf x, vf slope) { return choose_float(x > 0, x, slope * x); }
@@ -70,10 +78,10 @@ static void add_old(floats x, floats old, float scale, float zero_point, float *
     X(LINEAR, alpha * x + beta)                                                      \
     X(SOFT_RELU, softplus(alpha * x) / alpha)                                        \
     X(HARDSIGMOID, clamp(alpha * x + beta, 0, 1))                                    \
-    X(LOGISTIC, 1 / (1 + exponential(-x)))                                           \
+    X(LOGISTIC, 1 / (1 + floored_exponential(-x)))                                           \
     X(EXP, exponential(x))                                                           \
-    X(GELU_TANH, x / (1 + exponential(-1.59576912f * (x + 0.044715f * x * x * x))))  \
-    X(SWISH, x / (1 + exponential(-alpha * x)))                                      \
+    X(GELU_TANH, x / (1 + floored_exponential(-1.59576912f * (x + 0.044715f * x * x * x))))  \
+    X(SWISH, x / (1 + floored_exponential(-alpha * x)))                                      \
     X(LOG, logarithm(x))                                                             \
     X(CLIP, clamp(x, alpha, beta))                                                   \
     X(CLIP_V2, clamp(x, alpha, beta))                                                \

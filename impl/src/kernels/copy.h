@@ -132,10 +132,11 @@ static void move_pack(const move *plan, const uint8_t *from, uint8_t *to, int ph
 
 #if LANES > 1
 /* Only whole cache lines go past the cache; a partial one would cost a trip to memory of its own. */
-INLINE void stream_run(uint8_t *to, const uint8_t *from, size_t bytes) {
+INLINE void stream_run(uint8_t *to, const uint8_t *from, size_t bytes, prefetch_queue *upcoming) {
     size_t head = (size_t)smaller((int64_t)(-(uintptr_t)to % CACHE_LINE), (int64_t)bytes), i = head;
     if (head) memmove(to, from, head);
     for (; i + CACHE_LINE <= bytes; i += CACHE_LINE) {
+        prefetch_some(upcoming, upcoming->pace);
         UNROLLED for (size_t j = 0; j < CACHE_LINE; j += VECTOR_BYTES) store_streaming(to + i + j, load(from + i + j));
     }
     if (i < bytes) memmove(to + i, from + i, bytes - i);
@@ -144,6 +145,8 @@ INLINE void stream_run(uint8_t *to, const uint8_t *from, size_t bytes) {
 static void move_stream(const move *plan, const uint8_t *from, uint8_t *to, int phase) {
     (void)phase;
     size_t run = (size_t)plan->run;
-    FOR_EACH_POSITION(plan, stream_run(to + target, from + source, run));
+    prefetch_queue upcoming = *plan->upcoming;
+    FOR_EACH_POSITION(plan, stream_run(to + target, from + source, run, &upcoming));
+    *plan->upcoming = upcoming;
 }
 #endif

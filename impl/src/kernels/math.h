@@ -16,17 +16,30 @@ INLINE vf small_expm1(vf x) {
     return multiply_add(polynomial(x, terms, 6), x * x, x);
 }
 
+/* exp(x) / 2^n, for the n that brings it nearest to 1. */
+INLINE vf reduced_exponential(vf x, float lowest, vi *n) {
+    x = minimum(splat(89), maximum(splat(lowest), x)); /* in this order, NaN survives */
+    *n = round_to_int(x * 1.44269504f);
+    vf steps = to_float(*n);
+    return small_expm1(multiply_add(steps, splat(-LN2_LOW), multiply_add(steps, splat(-LN2_HIGH), x))) + 1;
+}
+
+/* 2^n comes in two factors, since n can be beyond the range of an exponent. */
 INLINE vf exponential(vf x) {
-    x = minimum(splat(89), maximum(splat(-104), x)); /* in this order, NaN survives */
-    vi n = round_to_int(x * 1.44269504f), half = n >> 1;
-    vf steps = to_float(n);
-    vf rest = multiply_add(steps, splat(-LN2_LOW), multiply_add(steps, splat(-LN2_HIGH), x));
-    /* 2^n comes in two factors, since n can be beyond the range of an exponent. */
-    return (small_expm1(rest) + 1) * (vf)shift_left(half + 127, 23) * (vf)shift_left(n - half + 127, 23);
+    vi n;
+    vf reduced = reduced_exponential(x, -104, &n);
+    return reduced * (vf)shift_left((n >> 1) + 127, 23) * (vf)shift_left(n - (n >> 1) + 127, 23);
+}
+
+/* For adding to 1: it never falls below exp(-40), and so avoids subnormals, which are slow. */
+INLINE vf floored_exponential(vf x) {
+    vi n;
+    vf reduced = reduced_exponential(x, -40, &n);
+    return (reduced + reduced) * (vf)shift_left(n + 126, 23);
 }
 
 INLINE vf exponential_minus_one(vf x) {
-    return choose_float(magnitude(x) < 0.34f, small_expm1(x), exponential(x) - 1);
+    return choose_float(magnitude(x) < 0.34f, small_expm1(x), floored_exponential(x) - 1);
 }
 
 /* With x = m 2^e and m within a factor sqrt 2 of 1, ln m = 2 atanh((m - 1) / (m + 1)). */
@@ -57,7 +70,7 @@ INLINE vf softplus(vf x) {
 INLINE vf normal_distribution(vf x) {
     static const float terms[] = {1.061405429f, -1.453152027f, 1.421413741f, -0.284496736f, 0.254829592f};
     vf z = magnitude(x) * 0.70710678f, t = 1 / multiply_add(z, splat(0.3275911f), splat(1));
-    vf tail = polynomial(t, terms, 5) * t * exponential(-z * z) * 0.5f;
+    vf tail = (vf)((vi)(polynomial(t, terms, 5) * (t * 0.5f) * floored_exponential(-z * z)) & (z < 6));
     return choose_float(x < 0, tail, 1 - tail);
 }
 

@@ -4,58 +4,56 @@ INLINE vi dot_f32(vi sum, vi a, vi b) { return (vi)multiply_add((vf)a, (vf)b, (v
 INLINE vi add_floats(vi a, vi b) { return (vi)((vf)a + (vf)b); }
 INLINE vi add_integers(vi a, vi b) { return (vi)((vu)a + (vu)b); }
 
-INLINE vi splat_word(const uint32_t *from) {
-    int32_t word;
-    memcpy(&word, from, sizeof word);
-    return splat_int(word);
-}
-
 /* A macro, because a function that takes `dot` as an argument could not be compiled for dot's own CPU features.
- * A single row has too few sums to hide the latency of `dot`, so it spreads its words over the rows of a tile. */
+ * One or two rows have too few sums to hide the latency of `dot`, so they work on several stretches of the words at
+ * once. That also draws B from memory faster than a single stream does. */
 #define TILE_KERNEL(name, attributes, dot, add, load_b, b_bytes, corrected)                                       \
     attributes INLINE void name##_word(vi sums[][TILE_VECTORS], int rows, const uint32_t *a, ptrdiff_t a_stride,  \
                                        const uint8_t *b) {                                                        \
         vi columns[TILE_VECTORS];                                                                                 \
         UNROLLED for (int j = 0; j < TILE_VECTORS; j++) columns[j] = load_b(b + j * LANES * b_bytes);             \
         UNROLLED for (int i = 0; i < rows; i++) {                                                                 \
-            vi word = splat_word(a + i * a_stride);                                                               \
+            vi word = load_repeated(a + i * a_stride);                                                            \
             UNROLLED for (int j = 0; j < TILE_VECTORS; j++) sums[i][j] = dot(sums[i][j], word, columns[j]);       \
         }                                                                                                         \
     }                                                                                                             \
-    attributes INLINE void name##_rows(const matrix_tile *tile, int rows) {                                       \
-        const int ways = rows == 1 ? 4 : rows == 2 ? 2 : 1, step = TILE_VECTORS * LANES * b_bytes;                \
-        const ptrdiff_t a_stride = tile->a_stride, c_stride = tile->c_stride;                                     \
-        const uint32_t *a = tile->a, *end = a + tile->words;                                                      \
-        const uint8_t *b = tile->b;                                                                               \
-        uint32_t *c = tile->c;                                                                                    \
-        uintptr_t upcoming = tile->upcoming, upcoming_step = tile->upcoming_step;                                 \
-        vi sums[TILE_ROWS][TILE_VECTORS];                                                                         \
-        UNROLLED for (int i = 0; i < rows * ways; i++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++) {          \
-            sums[i][j] = corrected && i < rows ? splat_word(a + i * a_stride - 1) : (vi){0};                      \
-            if (i < rows && j * VECTOR_BYTES % CACHE_LINE == 0) __builtin_prefetch(c + i * c_stride + j * LANES); \
-        }                                                                                                         \
-        for (; end - a >= (ways > 2 ? ways : 2); a += ways > 2 ? ways : 2)                                        \
-            UNROLLED for (int way = 0; way < (ways > 2 ? ways : 2); way++, b += step, upcoming += upcoming_step) { \
-                __builtin_prefetch((const void *)upcoming, 0, 2);                                                 \
-                name##_word(sums + way % ways * rows, rows, a + way, a_stride, b);                                \
+    attributes INLINE void name##_rows(matrix_tile tile, int rows) {                                              \
+        const int ways = rows == 1 ? 4 : 2, sets = rows <= 2 ? ways : 1, step = TILE_VECTORS * LANES * b_bytes;   \
+        const ptrdiff_t turns = tile.words / ways, apart = sets > 1 ? turns : 1, advance = sets > 1 ? 1 : ways;   \
+        for (; tile.count > 0; tile.count--, tile.a += rows * tile.a_stride, tile.c += rows * tile.c_stride) {    \
+            const uint32_t *a = tile.a;                                                                           \
+            const uint8_t *b = tile.b;                                                                            \
+            vi sums[TILE_ROWS][TILE_VECTORS];                                                                     \
+            UNROLLED for (int i = 0; i < rows * sets; i++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++)        \
+                sums[i][j] = corrected && i < rows ? load_repeated(a + i * tile.a_stride - 1) : (vi){0};          \
+            if (turns > 4)                                                                                        \
+                UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < TILE_VECTORS * LANES; j += 16) \
+                    __builtin_prefetch(tile.c + i * tile.c_stride + j);                                           \
+            for (const uint32_t *end = a + turns * advance; a < end; a += advance, b += advance * step)           \
+                UNROLLED for (int way = 0; way < ways; way++) {                                                   \
+                    const uint8_t *own_b = b + way * apart * step;                                                \
+                    __builtin_prefetch((const void *)(tile.upcoming + (sets > 1 ? (uintptr_t)(own_b - tile.b) : 0)), 0, 2); \
+                    if (sets == 1) tile.upcoming += tile.upcoming_step;                                           \
+                    name##_word(sums + way % sets * rows, rows, a + way * apart, tile.a_stride, own_b);           \
+                }                                                                                                 \
+            for (ptrdiff_t word = turns * ways; word < tile.words; word++)                                        \
+                name##_word(sums, rows, tile.a + word, tile.a_stride, tile.b + word * step);                      \
+            UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++) {             \
+                vi sum = sums[i][j];                                                                              \
+                UNROLLED for (int set = 1; set < sets; set++) sum = add(sum, sums[set * rows + i][j]);            \
+                uint32_t *place = tile.c + i * tile.c_stride + j * LANES;                                         \
+                store(place, tile.accumulate ? add(load(place), sum) : sum);                                      \
             }                                                                                                     \
-        for (; a < end; a++, b += step) name##_word(sums, rows, a, a_stride, b);                                  \
-        const bool accumulate = tile->accumulate;                                                                 \
-        UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++) {                 \
-            vi sum = sums[i][j];                                                                                  \
-            UNROLLED for (int way = 1; way < ways; way++) sum = add(sum, sums[way * rows + i][j]);                \
-            uint32_t *place = c + i * c_stride + j * LANES;                                                       \
-            store(place, accumulate ? add(load(place), sum) : sum);                                               \
         }                                                                                                         \
     }                                                                                                             \
     attributes static void name(const matrix_tile *tile, int rows) {                                              \
         switch (rows) {                                                                                           \
-        case 1: name##_rows(tile, 1); break;                                                                      \
-        case 2: name##_rows(tile, 2); break;                                                                      \
-        case 3: name##_rows(tile, 3); break;                                                                      \
-        case 4: name##_rows(tile, 4); break;                                                                      \
-        case 5: name##_rows(tile, 5); break;                                                                      \
-        default: name##_rows(tile, 6); break;                                                                     \
+        case 1: name##_rows(*tile, 1); break;                                                                     \
+        case 2: name##_rows(*tile, 2); break;                                                                     \
+        case 3: name##_rows(*tile, 3); break;                                                                     \
+        case 4: name##_rows(*tile, 4); break;                                                                     \
+        case 5: name##_rows(*tile, 5); break;                                                                     \
+        default: name##_rows(*tile, 6); break;                                                                    \
         }                                                                                                         \
     }
 

@@ -5,6 +5,7 @@
 #include "arithmetic.h"
 #include "copy.h"
 #if LANES > 1
+#include "bytes.h"
 #include "transpose.h"
 #endif
 #include "matrix.h"
@@ -12,6 +13,7 @@
 #define F32_ENTRIES(TYPE) .to_f32[LCTS_##TYPE] = convert_##TYPE##_F32, .from_f32[LCTS_##TYPE] = convert_F32_##TYPE,
 #define DIRECT_ENTRY(FROM, TO) .direct[LCTS_##FROM][LCTS_##TO] = convert_##FROM##_##TO,
 #define BINARY_ENTRY(NAME, expression) .binary[LCTS_##NAME] = binary_##NAME,
+#define BYTE_ENTRY(NAME) .byte_binary[LCTS_##NAME] = bytes_##NAME,
 #define ELTWISE_ENTRY(NAME, expression) .eltwise[LCTS_##NAME] = eltwise_##NAME,
 
 const kernels KERNELS = {
@@ -35,6 +37,7 @@ const kernels KERNELS = {
     .move[MOVE_UNPACK] = move_unpack,
     .move[MOVE_PACK] = move_pack,
 #if LANES > 1
+    BYTE_ALGORITHMS(BYTE_ENTRY)
     .move[MOVE_STREAM] = move_stream,
     .move[MOVE_TRANSPOSE] = move_transpose,
     .move[MOVE_SHUFFLE] = move_shuffle,

@@ -10,11 +10,16 @@ INLINE void interleave_stages(vi *vectors, int count, int element_bytes) {
     }
 }
 
+/* Hides how an address was formed, or the compiler adds its terms anew for every access. */
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
 /* Loads 16 bytes from each row, and stores the first `column_count` columns: whole vectors if `wide`, else parts. */
 INLINE void transpose_block(const uint8_t *from, const move_offset *rows, uint8_t *to, const move_offset *columns,
                             int64_t column_count, int bytes, bool wide) {
     const int side = LANE_BYTES / bytes;
     vi vectors[LANE_BYTES];
+    OPAQUE(from);
+    OPAQUE(to);
     UNROLLED for (int i = 0; i < side; i++) {
         const uint8_t *parts[PARTS];
         UNROLLED for (int part = 0; part < PARTS; part++) parts[part] = from + rows[wide ? part * side + i : i].from;
@@ -28,20 +33,32 @@ INLINE void transpose_block(const uint8_t *from, const move_offset *rows, uint8_
 }
 
 /* The last block in each direction overlaps the one before it. */
-INLINE void transpose(const move *plan, const uint8_t *from, uint8_t *to, int bytes, bool wide) {
+/* Takes a strip of rows at a time, so that their offsets stay in registers. The last block in each direction overlaps
+ * the one before it. `spare`: there are fewer columns than a block has. */
+INLINE void transpose(const move *plan, const uint8_t *from, uint8_t *to, int bytes, bool wide, bool spare) {
     const int64_t side = LANE_BYTES / bytes, height = wide ? side * PARTS : side;
-    const int64_t column_count = plan->column_count;
-    const int64_t last_row = plan->row_count - height, last_column = larger(column_count - side, 0);
-    const move_offset *rows = plan->rows, *columns = plan->columns;
-    for (const move_offset *outer = plan->outer, *end = outer + plan->outer_count; outer < end; outer++)
-        for (int64_t column = 0;; column = smaller(column + side, last_column)) {
-            for (int64_t row = 0;; row = smaller(row + height, last_row)) {
-                transpose_block(from + outer->from + column * bytes, rows + row, to + outer->to + row * bytes,
-                                columns + column, column_count, bytes, wide);
-                if (row == last_row) break;
-            }
-            if (column == last_column) break;
+    const int64_t row_count = plan->row_count, column_count = plan->column_count;
+    const move_offset *columns = plan->columns, *end = plan->outer + plan->outer_count;
+    for (int64_t next = 0; next < row_count; next += height) {
+        int64_t row = smaller(next, row_count - height);
+        move_offset rows[VECTOR_BYTES];
+        UNROLLED for (int i = 0; i < height; i++) rows[i].from = plan->rows[row + i].from;
+        for (const move_offset *outer = plan->outer; outer < end; outer++) {
+            const uint8_t *source = from + outer->from;
+            uint8_t *target = to + outer->to + row * bytes;
+            int64_t column = 0, kept = spare ? column_count : side;
+            do {
+                column = spare ? 0 : smaller(column, column_count - side);
+                transpose_block(source + column * bytes, rows, target, columns + column, kept, bytes, wide);
+            } while (!spare && (column += side) < column_count);
         }
+    }
+}
+
+INLINE void transpose_elements(const move *plan, const uint8_t *from, uint8_t *to, int bytes) {
+    bool wide = PARTS == 1 || plan->row_count * bytes >= VECTOR_BYTES;
+    if (bytes < 8 && plan->reach) wide ? transpose(plan, from, to, bytes, true, true) : transpose(plan, from, to, bytes, false, true);
+    else wide ? transpose(plan, from, to, bytes, true, false) : transpose(plan, from, to, bytes, false, false);
 }
 
 static void transpose_singly(const move *plan, const uint8_t *from, uint8_t *to) {
@@ -58,17 +75,11 @@ static void transpose_singly(const move *plan, const uint8_t *from, uint8_t *to)
 }
 
 static void move_transpose(const move *plan, const uint8_t *from, uint8_t *to, int no_spare_loads) {
-    bool wide = PARTS == 1 || plan->row_count * plan->element_bytes >= VECTOR_BYTES;
-    if (no_spare_loads) {
-        transpose_singly(plan, from, to);
-        return;
-    }
-    switch (plan->element_bytes) {
-    case 1: wide ? transpose(plan, from, to, 1, true) : transpose(plan, from, to, 1, false); break;
-    case 2: wide ? transpose(plan, from, to, 2, true) : transpose(plan, from, to, 2, false); break;
-    case 4: wide ? transpose(plan, from, to, 4, true) : transpose(plan, from, to, 4, false); break;
-    default: wide ? transpose(plan, from, to, 8, true) : transpose(plan, from, to, 8, false); break;
-    }
+    if (no_spare_loads) transpose_singly(plan, from, to);
+    else if (plan->element_bytes == 1) transpose_elements(plan, from, to, 1);
+    else if (plan->element_bytes == 2) transpose_elements(plan, from, to, 2);
+    else if (plan->element_bytes == 4) transpose_elements(plan, from, to, 4);
+    else transpose_elements(plan, from, to, 8);
 }
 
 INLINE vi load_into_each_part(const uint8_t *from) {
@@ -77,41 +88,44 @@ INLINE vi load_into_each_part(const uint8_t *from) {
     return load_parts(parts);
 }
 
-/* Each part of a vector works on a step of its own of the inner axis. Spare parts repeat the last step. */
-INLINE void shuffle(const move *plan, const uint8_t *from, uint8_t *to, int count) {
+/* `joined`: the parts of a vector are adjacent in the target. */
+INLINE void shuffle(const move *plan, const uint8_t *from, uint8_t *to, int count, bool joined) {
     const vi before = load_into_each_part(plan->before), after = load_into_each_part(plan->after);
-    const move_axis inner = plan->inner;
+    const move_offset next_part = plan->next_part;
     int64_t sources[LANE_BYTES], targets[LANE_BYTES];
     UNROLLED for (int i = 0; i < count; i++) sources[i] = plan->rows[i].from, targets[i] = plan->columns[i].to;
-    for (const move_offset *outer = plan->outer, *end = outer + plan->outer_count; outer < end; outer++)
-        for (int64_t step = 0; step < inner.count; step += PARTS) {
-            const uint8_t *source_origins[PARTS], *source[PARTS];
-            uint8_t *target_origins[PARTS], *target[PARTS];
-            UNROLLED for (int part = 0; part < PARTS; part++) {
-                int64_t own_step = part ? smaller(step + part, inner.count - 1) : step;
-                source_origins[part] = from + outer->from + own_step * inner.from;
-                target_origins[part] = to + outer->to + own_step * inner.to;
-            }
-            vi vectors[LANE_BYTES];
-            UNROLLED for (int i = 0; i < count; i++) {
-                UNROLLED for (int part = 0; part < PARTS; part++) source[part] = source_origins[part] + sources[i];
-                vectors[i] = shuffle_bytes(load_parts(source), before);
-            }
-            interleave_stages(vectors, count, 1);
-            UNROLLED for (int i = 0; i < count; i++) {
-                UNROLLED for (int part = 0; part < PARTS; part++) target[part] = target_origins[part] + targets[i];
-                store_parts(target, shuffle_bytes(vectors[i], after));
-            }
+    sources[0] = targets[0] = 0;
+    FOR_EACH_POSITION(plan, {
+        const uint8_t *source_origins[PARTS], *source_parts[PARTS];
+        uint8_t *target_origins[PARTS], *target_parts[PARTS];
+        UNROLLED for (int part = 0; part < PARTS; part++) {
+            source_origins[part] = part ? source_origins[part - 1] + next_part.from : from + source;
+            target_origins[part] = part ? target_origins[part - 1] + next_part.to : to + target;
+            OPAQUE(source_origins[part]);
+            OPAQUE(target_origins[part]);
         }
+        vi vectors[LANE_BYTES];
+        UNROLLED for (int i = 0; i < count; i++) {
+            UNROLLED for (int part = 0; part < PARTS; part++) source_parts[part] = source_origins[part] + sources[i];
+            vectors[i] = shuffle_bytes(load_parts(source_parts), before);
+        }
+        interleave_stages(vectors, count, 1);
+        UNROLLED for (int i = 0; i < count; i++) {
+            UNROLLED for (int part = 0; part < PARTS; part++) target_parts[part] = target_origins[part] + targets[i];
+            if (joined) store(target_parts[0], shuffle_bytes(vectors[i], after));
+            else store_parts(target_parts, shuffle_bytes(vectors[i], after));
+        }
+    });
 }
 
 static void move_shuffle(const move *plan, const uint8_t *from, uint8_t *to, int phase) {
     (void)phase;
+    bool joined = PARTS == 1 || plan->next_part.to == LANE_BYTES;
     switch (plan->stages) {
-    case 0: shuffle(plan, from, to, 1); break;
-    case 1: shuffle(plan, from, to, 2); break;
-    case 2: shuffle(plan, from, to, 4); break;
-    case 3: shuffle(plan, from, to, 8); break;
-    default: shuffle(plan, from, to, 16); break;
+    case 0: joined ? shuffle(plan, from, to, 1, true) : shuffle(plan, from, to, 1, false); break;
+    case 1: joined ? shuffle(plan, from, to, 2, true) : shuffle(plan, from, to, 2, false); break;
+    case 2: joined ? shuffle(plan, from, to, 4, true) : shuffle(plan, from, to, 4, false); break;
+    case 3: shuffle(plan, from, to, 8, false); break;
+    default: shuffle(plan, from, to, 16, false); break;
     }
 }

@@ -19,6 +19,7 @@ INLINE vf round_even(vf x);
 INLINE vi round_to_int(vf x);            /* INT32_MIN below the range; anything above it and for NaN */
 INLINE vi choose(vi mask, vi yes, vi no); /* each lane of the mask is 0 or -1 */
 
+INLINE vi load_repeated(const void *word); /* the same 32 bits in every lane */
 INLINE vi load_u8(const void *from);
 INLINE vi load_s8(const void *from);
 INLINE vi load_u16(const void *from);
@@ -49,6 +50,12 @@ INLINE vi load(const void *from) {
     vi x;
     memcpy(&x, from, sizeof x);
     return x;
+}
+
+INLINE int32_t load_word(const void *from) {
+    int32_t word;
+    memcpy(&word, from, sizeof word);
+    return word;
 }
 
 INLINE void store(void *to, vi x) { memcpy(to, &x, sizeof x); }

@@ -87,14 +87,40 @@ static void convert_segment(const segment *self) {
     isa->from_f32[to](between, locate(self, target), self->count);
 }
 
+static bool works_in_bytes(const tile_plan *plan) {
+    const map *job = plan->map;
+    const map_step *step = &job->steps[0];
+    int type = plan->feeds[TARGET].type;
+    return job->step_count == 1 && step->kind == LCTS_POST_BINARY && !step->scale &&
+           job->isa->byte_binary[step->algorithm] && (type == LCTS_S8 || type == LCTS_U8) &&
+           plan->feeds[SOURCE].type == type && plan->feeds[step->operand].type == type;
+}
+
+INLINE byte_values read_bytes(const segment *self, int operand, uint8_t *repeated) {
+    const feed *input = &self->plan->feeds[operand];
+    const uint8_t *from = locate(self, input);
+    if (input->access != CONSTANT) return (byte_values){from, 1};
+    return (byte_values){memset(repeated, *from, MAX_LANES * sizeof(float)), 0};
+}
+
+static void combine_bytes(const segment *self) {
+    const map_step *step = &self->plan->map->steps[0];
+    const feed *target = &self->plan->feeds[TARGET];
+    self->isa->byte_binary[step->algorithm](read_bytes(self, SOURCE, (uint8_t *)self->plan->buffers[0]),
+                                            read_bytes(self, step->operand, (uint8_t *)self->plan->buffers[1]),
+                                            locate(self, target), self->count, target->type == LCTS_S8);
+}
+
 void compute_rows(tile_plan *plan) {
     segment self = {plan, plan->map->isa, 0, 0, 0};
+    bool in_bytes = plan->row_length >= self.isa->vector_bytes && works_in_bytes(plan);
     for (; self.row < plan->row_count; self.row++)
         for (self.start = 0; self.start < plan->row_length; self.start += (int64_t)self.count) {
             int64_t left = plan->row_length - self.start;
-            /* Never leaves a last segment shorter than a vector. */
-            self.count = (size_t)(left <= SEGMENT ? left : SEGMENT / 2);
-            if (plan->map->step_count) compute_segment(&self);
+            self.count = (size_t)(left <= LONGEST_SEGMENT ? left : SEGMENT); /* never leaves less than a vector */
+            if (plan->segment_lines) prefetch_some(&plan->upcoming, plan->segment_lines * (int64_t)self.count / SEGMENT);
+            if (in_bytes) combine_bytes(&self);
+            else if (plan->map->step_count) compute_segment(&self);
             else convert_segment(&self);
         }
 }

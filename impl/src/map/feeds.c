@@ -123,7 +123,7 @@ static bool target_streams(const map *self, const tile_shape *shape) {
 static void start_feeds(tile_plan *plan, const worker *self, const box *region) {
     const map *job = self->map;
     uint8_t *scratch = self->scratch;
-    for (int i = 0; i < SEGMENT_BUFFERS; i++, scratch += SEGMENT * sizeof(float)) plan->buffers[i] = (float *)scratch;
+    for (int i = 0; i < SEGMENT_BUFFERS; i++, scratch += LONGEST_SEGMENT * sizeof(float)) plan->buffers[i] = (float *)scratch;
     for (int i = 0; i < job->operand_count; i++) {
         feed *operand = &plan->feeds[i];
         operand->type = job->operands[i].tensor.dtype;
@@ -153,7 +153,10 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
     }
     start_feeds(plan, self, region);
     feed *target = &plan->feeds[TARGET], *source = &plan->feeds[SOURCE];
-    bool streams = target_streams(job, &shape) && target->data != source->data;
+    bool streams = plan->streams = target_streams(job, &shape) && target->data != source->data;
+    plan->upcoming = (prefetch_queue){plan->lines, plan->lines, 0};
+    plan->line_count = plan->segment_lines = 0;
+    target->arrange.upcoming = source->arrange.upcoming = &plan->upcoming;
     bool copies = !job->step_count && source->type == target->type;
 
     plan->moves_only = copies && !is_nibble(target->type);

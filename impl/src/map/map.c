@@ -7,6 +7,8 @@
 enum {
     TILE_BYTES = 16 << 10,      /* of the widest operand: a source and a target tile fit in the first-level cache */
     THREAD_ELEMENTS = 16 << 10, /* fewer are done sooner than a thread wakes */
+    SMALL_TILE_BYTES = 2 << 10, /* out of cache, short phases let reading overlap writing */
+    LOOKAHEAD_BYTES = 16 << 20,
     STREAMING_BYTES = 24 << 20,
     CLEARED_BYTES = 32 << 10,   /* up to here, clearing a whole target is cheaper than finding its padding */
 };
@@ -48,12 +50,14 @@ static void size_map(map *self, int64_t elements, int threads) {
     int widest = 1;
     for (int i = 0; i < self->operand_count; i++) widest = (int)larger(widest, type_bytes(self->operands[i].tensor.dtype));
     self->tile_elements = smaller(elements, TILE_BYTES / widest);
-    self->thread_bytes = SEGMENT_BUFFERS * SEGMENT * sizeof(float);
+    self->thread_bytes = SEGMENT_BUFFERS * LONGEST_SEGMENT * sizeof(float);
     for (int i = 0; i < self->operand_count; i++)
         self->thread_bytes += feed_bytes(self->operands[i].tensor.dtype, self->tile_elements);
     self->threads = useful_threads(threads, elements, THREAD_ELEMENTS);
     self->scratch_bytes = elements ? (size_t)self->threads * self->thread_bytes : 0;
     int type = self->operands[TARGET].tensor.dtype;
+    self->looks_ahead = elements * widest >= LOOKAHEAD_BYTES;
+    self->ample_elements = self->looks_ahead ? SMALL_TILE_BYTES / widest : self->tile_elements;
     self->streams = self->isa->move[MOVE_STREAM] && !self->reads_target && !is_nibble(type) &&
                     elements >= STREAMING_BYTES / type_bytes(type);
 }

@@ -28,9 +28,11 @@ typedef struct map {
     int threads;
     size_t scratch_bytes;
 
-    int64_t tile_elements;
+    int64_t tile_elements;  /* at most */
+    int64_t ample_elements; /* enough, if they lie in long stretches */
     size_t thread_bytes;
     bool streams;        /* the target is too large to stay in cache */
+    bool looks_ahead;
     bool reads_target;
     struct map *padding; /* writes zeros; NULL if the target has no block padding */
 

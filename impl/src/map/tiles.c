@@ -1,6 +1,8 @@
 /* Cuts a box into tiles that fit in cache and use whole cache lines of every large operand. */
 #include "walk.h"
 
+enum { LONG_STRETCH = 256 }; /* bytes that main memory delivers efficiently */
+
 /* The fastest axis of the operand that the tile does not yet span (-1 if none), and how many half-bytes of the
  * operand lie on it and on the faster ones. */
 static int axis_to_grow(const map *self, const box *region, const int64_t *extents, int operand, int64_t *covered) {
@@ -23,14 +25,15 @@ static int64_t footprint(const box *region, int operand) {
     return elements;
 }
 
+bool is_large(const box *region, int operand) { return footprint(region, operand) > footprint(region, TARGET) / 8; }
+
 /* Doubles the tile, each time for the operand whose stretches of memory are shortest. */
 static void shape_tile(const map *self, const box *region, int64_t *extents) {
     int64_t elements = footprint(region, TARGET), volume = 1;
     bool whole = elements <= self->tile_elements, growing[MAX_OPERANDS];
     for (int axis = 0; axis < region->axis_count; axis++) extents[axis] = whole ? region->counts[axis] : 1;
     if (whole) return;
-    /* A much smaller operand is read so often that it stays in cache. */
-    for (int i = 0; i < self->operand_count; i++) growing[i] = footprint(region, i) > elements / 8;
+    for (int i = 0; i < self->operand_count; i++) growing[i] = is_large(region, i);
     for (;;) {
         int neediest = -1, axis = -1;
         int64_t least = INT64_MAX, covered = 0;
@@ -38,7 +41,7 @@ static void shape_tile(const map *self, const box *region, int64_t *extents) {
             int next = growing[i] ? axis_to_grow(self, region, extents, i, &covered) : -1;
             if (next >= 0 && covered < least) neediest = i, axis = next, least = covered;
         }
-        if (neediest < 0) return;
+        if (neediest < 0 || (volume >= self->ample_elements && least >= 2 * LONG_STRETCH)) return;
         int64_t others = volume / extents[axis], count = region->counts[axis];
         /* Taking a whole axis leaves no remainder, which is worth a somewhat smaller or larger step. */
         int64_t extent = count < 4 * extents[axis] && others * count <= self->tile_elements ? count : 2 * extents[axis];
@@ -75,21 +78,30 @@ static __attribute__((noinline)) void walk_tiles(const worker *self, const box *
 
     tile_plan plan;
     plan_tile(&plan, self, region, extents);
-    int64_t rest = first;
+    int64_t rest = first, origins[MAX_OPERANDS];
+    for (int i = 0; i < operands; i++) origins[i] = region->origins[i];
     for (int k = 0; k < axis_count; rest /= counts[k++]) {
         indices[k] = rest % counts[k];
-        for (int i = 0; i < operands; i++)
-            plan.feeds[i].origin += indices[k] * extents[axes[k]] * region->strides[i][axes[k]];
+        for (int i = 0; i < operands; i++) origins[i] += indices[k] * extents[axes[k]] * region->strides[i][axes[k]];
+    }
+    bool looks_ahead = self->map->looks_ahead && end - first > 1;
+    if (looks_ahead) {
+        plan_lookahead(&plan, region, extents);
+        int64_t volume = footprint(region, TARGET) / total;
+        plan.upcoming.pace = divide_up(plan.line_count * CACHE_LINE, volume * type_bytes(plan.feeds[TARGET].type));
+        plan.segment_lines = plan.line_count * SEGMENT / volume / (plan.streams ? 2 : 1);
     }
     for (int64_t tile = first; tile < end; tile++) {
-        run_tile(&plan);
+        for (int i = 0; i < operands; i++) plan.feeds[i].origin = origins[i];
         for (int k = 0; k < axis_count; k++) {
             int64_t steps = indices[k] + 1 < counts[k] ? 1 : -indices[k];
             indices[k] += steps;
-            for (int i = 0; i < operands; i++)
-                plan.feeds[i].origin += steps * extents[axes[k]] * region->strides[i][axes[k]];
+            for (int i = 0; i < operands; i++) origins[i] += steps * extents[axes[k]] * region->strides[i][axes[k]];
             if (steps > 0) break;
         }
+        if (looks_ahead) look_ahead(&plan, origins);
+        run_tile(&plan);
+        prefetch_some(&plan.upcoming, MAX_LINES);
     }
 }
 

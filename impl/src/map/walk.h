@@ -4,7 +4,7 @@
 
 #include "map.h"
 
-enum { MAX_AXES = 64, SEGMENT = 1024, SEGMENT_BUFFERS = 3 };
+enum { MAX_AXES = 64, SEGMENT = 1024, LONGEST_SEGMENT = SEGMENT + 64, SEGMENT_BUFFERS = 3, MAX_LINES = 4096 };
 
 /* One thread's part in one run. */
 typedef struct {
@@ -42,6 +42,8 @@ typedef struct {
     move nibbles, arrange;
     bool arranges;
 
+    int64_t line_count, listed_origin; /* its share of the plan's lines, and the tile that they are of */
+
     const uint8_t *repeated_from;
     float repeated[MAX_LANES];
 } feed;
@@ -51,6 +53,10 @@ typedef struct {
     const map *map;
     int64_t row_length, row_count;
     bool moves_only; /* the source's `arrange` goes straight to the target */
+    bool streams;
+    prefetch_queue upcoming;
+    int64_t line_count, segment_lines;
+    uintptr_t lines[MAX_LINES];
     float *buffers[SEGMENT_BUFFERS];
     feed feeds[MAX_OPERANDS];
 } tile_plan;
@@ -61,6 +67,9 @@ size_t feed_bytes(int type, int64_t tile_elements);
 void walk_range(const worker *self, const int64_t *starts, const int64_t *ends);
 void walk_box(const worker *self, box *region); /* its axes are in the target's order, fastest first */
 void plan_tile(tile_plan *plan, const worker *self, const box *region, const int64_t *extents);
+bool is_large(const box *region, int operand); /* a much smaller one is read so often that it stays in cache */
+void plan_lookahead(tile_plan *plan, const box *region, const int64_t *extents);
+void look_ahead(tile_plan *plan, const int64_t *origins); /* queues the tile at these origins */
 void run_tile(tile_plan *plan);
 void compute_rows(tile_plan *plan);
 
