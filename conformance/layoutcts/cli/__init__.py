@@ -15,6 +15,7 @@ COMMANDS = {
     "list": "print the ids of the selected cases",
     "coverage": "show which products the selected cases hold in full, and which in part",
     "generate": "render pytest modules for all tags, types and ranks, or for your own",
+    "bench": "time two backends side by side, or find one's slowest layouts",
     "merge": "join the results folders of a run's shards",
 }
 

@@ -31,12 +31,22 @@ def _cpu() -> str:
         return "unknown"
 
 
+def host_of() -> dict[str, Any]:
+    system = os.uname()
+    return {
+        "system": f"{system.sysname} {system.release}",
+        "machine": system.machine,
+        "cpu": _cpu(),
+        "cores": os.cpu_count(),
+        "python": sys.version.split()[0],
+    }
+
+
 def manifest_of(selection: Selection, settings: Settings, capabilities: Capabilities, stored: bool) -> dict[str, Any]:
     """Files are hashed only for a run that is stored: a large library takes longer than a replayed case."""
     chosen = asdict(selection) | {"filter": selection.filter._asdict(), "skip_reference": settings.skip_reference}
     chosen["files"] = [(stored and _sha256(path)) or path for path in selection.files]
     del chosen["shard"]
-    system = os.uname()
     manifest = {
         "format_version": FORMAT_VERSION,
         "suite_version": __version__,
@@ -55,13 +65,7 @@ def manifest_of(selection: Selection, settings: Settings, capabilities: Capabili
             "alignment": capabilities.alignment,
             "allowances": sorted(capabilities.allowances),
         },
-        "host": {
-            "system": f"{system.sysname} {system.release}",
-            "machine": system.machine,
-            "cpu": _cpu(),
-            "cores": os.cpu_count(),
-            "python": sys.version.split()[0],
-        },
+        "host": host_of(),
     }
     as_stored: dict[str, Any] = json.loads(json.dumps(manifest))
     return as_stored

@@ -87,7 +87,7 @@ class Session:
         try:
             primitive = self.backend.create(case)
         except Exception as refusal:
-            return judge_refusal(case, validity, _as_status(refusal))
+            return judge_refusal(case, validity, as_status(refusal))
         kernel = primitive.kernel
         self.on_kernel(kernel)
         try:
@@ -115,7 +115,7 @@ class Session:
             try:
                 primitive.pack(role, *buffers)
             except Exception as error:
-                raise BackendError(str(_as_status(error))) from error
+                raise BackendError(str(as_status(error))) from error
             if not target.holds_sentinels(poisoned):
                 raise BackendError(f"packing {role} wrote outside its buffer")
             return target.read(poisoned)[poisoned.margin : -poisoned.margin]
@@ -170,7 +170,7 @@ class Session:
         try:
             primitive.execute(buffers)
         except Exception as error:
-            raise BackendError(str(_as_status(error))) from error
+            raise BackendError(str(as_status(error))) from error
         return self.verify(case, primitive.kernel, answer, staged)
 
     def _take_arenas(self, count: int) -> list[Arena]:
@@ -179,7 +179,7 @@ class Session:
         return self._arenas
 
 
-def _as_status(error: Exception) -> Exception:
+def as_status(error: Exception) -> Exception:
     """Whatever else a backend in Python raises is that case's failure, not the run's."""
     if isinstance(error, Unsupported | InvalidArguments | BackendError):
         return error

@@ -1,0 +1,106 @@
+"""layoutcts bench"""
+
+import argparse
+import json
+import signal
+from collections import Counter
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from layoutcts import __version__
+from layoutcts.errors import UsageError
+from layoutcts.qualify import options as shared
+
+if TYPE_CHECKING:
+    from layoutcts.cases.case import Case
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("backends").add_argument
+    shared.add_backend_options(add)
+    add("--against", metavar="SPEC", help="the backend to compare with; without one, just a plain copy")
+    add("--against-isa", metavar="ISA", help="the other backend's instruction set (default: as --isa)")
+    add("--threads", type=shared.positive, default=1, metavar="N", help="for both backends (default: 1)")
+    add = parser.add_argument_group("selection").add_argument
+    add("--set", choices=("usual", "drawn"), help="only the usual shapes, or only the drawn combinations")
+    add("--seed", type=int, default=0, metavar="N", help="of the 200 drawn combinations (default: 0)")
+    add("--op", action="append", default=[], help="only this operation")
+    add("--case", action="append", default=[], metavar="ID", help="this case, not the default set")
+    add("--from", action="append", default=[], dest="files", metavar="FILE", help="the cases in a file, likewise")
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print every case and figure as JSON")
+    add("--show", type=shared.positive, default=10, metavar="N", help="lines in each list of cases (default: 10)")
+
+
+def _selected(options: argparse.Namespace) -> "tuple[list[Case], Counter[str]]":
+    """The cases, and the reasons for lines of a file that are none."""
+    from layoutcts.bench import workloads
+    from layoutcts.ops import operation
+    from layoutcts.plan.families import ListedFamily
+    from layoutcts.plan.selection import Selection, families
+
+    if options.threads > 1024:
+        raise UsageError(f"--threads takes 1 to 1024, not {options.threads}")
+    ops = tuple(operation(name).name for value in options.op for name in value.split(","))
+    selection = Selection(ops=ops, cases=tuple(options.case), files=tuple(options.files), threads=options.threads)
+    if selection.is_listed:
+        if options.set:
+            raise UsageError("--set does not go with --case or --from")
+        listed = [family for family in families(selection) if isinstance(family, ListedFamily)]
+        reasons = Counter(skipped.reason for family in listed for skipped in family.skipped)
+        return [case for family in listed for case in family.cases()], reasons
+    sets = {"usual": workloads.usual(), "drawn": workloads.drawn(options.seed)}
+    cases = (case for name, members in sets.items() if options.set in (None, name) for case in members)
+    return [case.with_setup(threads=options.threads) for case in cases if not ops or case.op in ops], Counter()
+
+
+def _measure(options: argparse.Namespace) -> dict[str, Any]:
+    from layoutcts.bench import figures
+    from layoutcts.bench.copying import copy_seconds, moved_bytes
+    from layoutcts.bench.sides import Side, time_case
+    from layoutcts.qualify.manifest import host_of
+    from layoutcts.report.progress import progress
+    from layoutcts.runner.settings import Settings
+    from layoutcts.runner.workers import Worker
+
+    cases, not_run = _selected(options)
+    backends = [(options.backend, options.isa)]
+    if options.against or options.against_isa:
+        backends.append((options.against or options.backend, options.against_isa or options.isa))
+    rows, totals = [], Counter[str]()
+    with ExitStack() as stack:
+        workers = [stack.enter_context(Worker(Settings(*backend, spin=True))) for backend in backends]
+        described = [{key: getattr(w.capabilities, key) for key in ("name", "version", "isa")} for w in workers]
+        sides = [Side(worker, options.case_timeout) for worker in workers]
+        advance = stack.enter_context(progress(len(cases)))
+        for case in cases:
+            timings = time_case(case, sides)
+            moves = case.op in figures.MOVING_OPS and any(timing.seconds for timing in timings)
+            copy = copy_seconds(moved_bytes(case), case.setup.threads) if moves else None
+            rows.append(figures.row_of(case, timings, copy))
+            totals[timings[0].outcome] += 1
+            advance(1, totals)
+    return {
+        "suite_version": __version__,
+        "host": host_of(),
+        "backend": described[0],
+        "against": described[1] if described[1:] else None,
+        "threads": options.threads,
+        "seed": options.seed,
+        "comparisons": figures.comparisons(rows),
+        "copy_share": figures.copy_share(rows, "seconds"),
+        "against_copy_share": figures.copy_share(rows, "against_seconds"),
+        "not_run": dict(not_run),
+        "cases": rows,
+    }
+
+
+def main(options: argparse.Namespace) -> int:
+    from layoutcts.report.speed import WRONG, speed_text
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    result = _measure(options)
+    print(json.dumps(result, indent=1) if options.json else speed_text(result, options.show))
+    if any(row["outcome"] in WRONG for row in result["cases"]):
+        return 1
+    return 0 if any(row["seconds"] for row in result["cases"]) and not result["not_run"] else 3

@@ -1,0 +1,72 @@
+"""A benchmark's figures as plain text."""
+
+from collections import Counter
+from typing import Any
+
+from layoutcts.bench.figures import LARGE_BYTES, Row, compared, speedup
+from layoutcts.cases.outcomes import FAILING, Outcome
+from layoutcts.report.terminal import printable
+
+WRONG = tuple(Outcome(letter).total for letter in FAILING)
+
+
+def _name(backend: dict[str, str]) -> str:
+    return f"{backend['name']} {backend['version']} ({backend['isa']})"
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"
+
+
+def _rate(row: Row) -> str:
+    if "flops" in row:
+        return f"{row['flops'] / row['seconds'] / 1e9:7.2f} GFLOP/s"
+    return f"{row['bytes'] / row['seconds'] / 1e9:7.2f} GB/s   "
+
+
+def _comparison_lines(result: dict[str, Any], shown: int) -> list[str]:
+    lines = ["", f"{'Speed, as a multiple of the other':<56}{'cases':>6}{'geomean':>9}{'worst':>9}{'best':>9}"]
+    for entry in result["comparisons"]:
+        ratios = "".join(f"{_times(entry[key]):>9}" for key in ("geometric_mean", "worst", "best"))
+        lines.append(f"  {entry['work']:<54}{entry['cases']:>6}{ratios}")
+    lines += ["", "Least ahead, or furthest behind:"]
+    for row in sorted(compared(result["cases"]), key=speedup)[:shown]:
+        times = f"{row['seconds'] * 1e6:10.1f} us against {row['against_seconds'] * 1e6:10.1f} us"
+        lines.append(f"  {_times(speedup(row)):>6}{times}  {row['id']}  ({row['against_kernel']})")
+    return lines
+
+
+def _slowest_lines(rows: list[Row], shown: int) -> list[str]:
+    timed = [row for row in rows if row["seconds"]]
+    moves = sorted((row for row in timed if row["copy_seconds"]), key=lambda row: row["copy_seconds"] / row["seconds"])
+    products = sorted((row for row in timed if "flops" in row), key=lambda row: row["flops"] / row["seconds"])
+    lines = ["", "Slowest layouts, with their time as a multiple of a plain copy of the same bytes:"] * bool(moves)
+    for row in moves[:shown]:
+        lines.append(f"  {_times(row['seconds'] / row['copy_seconds']):>6} {_rate(row)} {row['id']}  ({row['kernel']})")
+    lines += ["", "Slowest inner products:"] * bool(products)
+    return lines + [f"  {'':6} {_rate(row)} {row['id']}  ({row['kernel']})" for row in products[:shown]]
+
+
+def _untimed_lines(rows: list[Row], prefix: str, name: str) -> list[str]:
+    outcome, reason = f"{prefix}outcome", f"{prefix}reason"
+    wrong = [f"  {row[outcome].upper()} {row['id']}: {row[reason]}" for row in rows if row[outcome] in WRONG]
+    others = Counter((row[outcome], row[reason]) for row in rows if row[reason] and row[outcome] not in WRONG)
+    lines = wrong + [f"  {count} {kind}: {text}" for (kind, text), count in others.most_common()]
+    return ["", f"Not timed on {name}:", *lines] if lines else []
+
+
+def speed_text(result: dict[str, Any], shown: int) -> str:
+    rows, threads = result["cases"], result["threads"]
+    sides = {prefix: _name(result[key]) for prefix, key in (("", "backend"), ("against_", "against")) if result[key]}
+    lines = [f"{' against '.join(sides.values())}: {len(rows)} cases, {threads} thread{'s' * (threads > 1)}"]
+    if result["comparisons"]:
+        lines += _comparison_lines(result, shown)
+    lines += _slowest_lines(rows, shown)
+    if shares := {name: share for prefix, name in sides.items() if (share := result[f"{prefix}copy_share"])}:
+        lines += ["", f"Same-type reorders of {LARGE_BYTES >> 20} MiB or more, as a share of a plain copy's bandwidth:"]
+        for name, share in shares.items():
+            lines.append(f"  {name}: median {share['median']:.0%}, worst {share['worst']:.1%}, {share['cases']} cases")
+    for prefix, name in sides.items():
+        lines += _untimed_lines(rows, prefix, name)
+    lines += [f"Not run: {count} for: {reason}" for reason, count in result["not_run"].items()]
+    return "\n".join(map(printable, lines))
