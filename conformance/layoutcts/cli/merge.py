@@ -8,6 +8,7 @@ from layoutcts.errors import UsageError
 from layoutcts.qualify import options as shared
 from layoutcts.qualify.closing import closing_text
 from layoutcts.qualify.collector import Collector, Destination
+from layoutcts.qualify.policy import merged_policy
 from layoutcts.results.store import Results, differences
 
 
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shards", nargs="+", type=Path, metavar="DIR", help="the results folder of each shard")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the merged results folder")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in --out")
+    shared.add_waivers_option(parser.add_argument)
 
 
 def _check_complete(shards: list[Results]) -> None:
@@ -42,9 +44,8 @@ def main(options: argparse.Namespace) -> int:
     summaries = [shard.summary() for shard in shards]
     manifest = shards[0].manifest | {"shard": [1, 1]}
     started = time.monotonic() - max(summary["seconds"]["wall"] for summary in summaries)
-    with Collector(
-        manifest, shared.policy_from(options), Destination(options.out, False, options.overwrite), started
-    ) as merged:
+    policy = merged_policy(options.shards, shared.document_from(options, "waivers"))
+    with Collector(manifest, policy, Destination(options.out, False, options.overwrite), started) as merged:
         for shard, summary in zip(shards, summaries, strict=True):
             stored = 0
             for record in shard.records():

@@ -31,6 +31,7 @@ class Collector:
         self.finished: set[str] = set()
         for record in self._writer.resumed():
             self._count(record)
+        policy.store(folder)
 
     def _count(self, record: Record) -> Record:
         judged = self.policy.applied(record, self._manifest["backend"])
@@ -58,7 +59,8 @@ class Collector:
         missing = sum(family.case_count() for family in planned if family.name not in self.finished)
         self.tally.add_not_run(missing, "the run stopped early")
         wall = time.monotonic() - self._started
-        summary = summary_of(self._manifest, self.tally, wall, interrupted, self.policy.waiver_report())
+        waivers = self.policy.waiver_report(self._manifest["backend"])
+        summary = summary_of(self._manifest, self.tally, wall, interrupted, waivers)
         failures = (failure for record in self.judged_records() for failure in record.failures)
         self._writer.finish(summary, failures if self.tally.failing else ())
         return summary

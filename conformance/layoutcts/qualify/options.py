@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 from layoutcts.errors import UsageError, unknown
 
 if TYPE_CHECKING:
+    from layoutcts.plan.families import Filter
     from layoutcts.plan.selection import Selection
     from layoutcts.qualify.collector import Destination
-    from layoutcts.qualify.policy import Policy
+    from layoutcts.qualify.policy import Document, Policy
+    from layoutcts.results.claim import Claim
     from layoutcts.runner.settings import Settings
 
 Add = Callable[..., Any]  # `add_argument` or pytest's `addoption`
@@ -55,6 +57,7 @@ def add_selection_options(add: Add) -> None:
     add("--product", action="store_true", help="the exact product of --tag, --type, --rank and --alg, not a profile")
     several("--case", "ID", "this case, not a profile")
     several("--from", "FILE", "the cases in a file, not a profile; - is standard input", dest="files")
+    add("--claim", metavar="FILE", help="your own tags, and the scope in which unsupported is a failure")
     add("--threads", type=positive, default=1, metavar="N", help="for the cases that do not set their own (default: 1)")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="only the I-th of N equal parts")
 
@@ -73,49 +76,82 @@ def add_backend_options(add: Add) -> None:
     )
 
 
+def add_waivers_option(add: Add) -> None:
+    add("--waivers", metavar="FILE", help="known failures, which then count as waived")
+
+
 def add_run_options(add: Add) -> None:
+    add_waivers_option(add)
+    add("--only-claimed", action="store_true", help="count what lies outside --claim as unsupported, without trying it")
     add("--skip-reference", action="store_true", help="leave out cases that fall to a reference kernel")
     add("--dump", metavar="DIR", help="save each case's input, expected and actual bytes")
-    add("--out", type=Path, metavar="DIR", help="write the results folder")
+    add("--out", metavar="DIR", help="write the results folder")
     add("--overwrite", action="store_true", help="replace earlier results in --out")
 
 
-def _items(values: list[str]) -> tuple[str, ...]:
+def items_of(values: list[str]) -> tuple[str, ...]:
     """A selector may be repeated, or hold a comma-separated list."""
     return tuple(dict.fromkeys(item for value in values for item in value.split(",")))
 
 
-def selection_from(options: argparse.Namespace) -> "Selection":
+def axes_filter(options: argparse.Namespace) -> "Filter":
+    """From --tag, --type and --rank."""
     from layoutcts.formats.dtypes import parse_dtype
     from layoutcts.formats.names import canonical_tag
-    from layoutcts.ops import OPERATION_NAMES, operation
     from layoutcts.plan.families import Filter
-    from layoutcts.plan.selection import Selection
 
-    ops = tuple(operation(name).name for name in _items(options.op))
-    for name in _items(options.alg):
-        if name not in (known := [variant for op in ops or OPERATION_NAMES for variant in operation(op).variants]):
-            raise unknown("algorithm or pass", name, known)
-    for rank in _items(options.rank):
+    for rank in items_of(options.rank):
         if rank not in map(str, range(1, 13)):
             raise UsageError(f"--rank takes 1 to 12, not {rank!r}")
+    return Filter(
+        tuple(dict.fromkeys(map(canonical_tag, items_of(options.tag)))),
+        tuple(dict.fromkeys(parse_dtype(name).name for name in items_of(options.dtype))),
+        tuple(map(int, items_of(options.rank))),
+    )
+
+
+def document_from(options: argparse.Namespace, name: str) -> "Document | None":
+    """The file of --waivers or --claim. Its text is kept in the options, since a pipe can be read only once."""
+    extras = vars(options)
+    if extras.get(name) is None:
+        return None
+    from layoutcts.qualify.policy import Document
+    from layoutcts.textfiles import display_name, read_text
+
+    if f"{name}_text" not in extras:
+        extras[f"{name}_text"] = read_text(extras[name])
+    return Document(display_name(extras[name]), extras[f"{name}_text"])
+
+
+def _claim_from(options: argparse.Namespace) -> "Claim | None":
+    if not (document := document_from(options, "claim")):
+        return None
+    from layoutcts.results.claim import parse_claim
+
+    return parse_claim(*document)
+
+
+def selection_from(options: argparse.Namespace) -> "Selection":
+    from layoutcts.ops import OPERATION_NAMES, operation
+    from layoutcts.plan.selection import Selection
+
+    ops = tuple(operation(name).name for name in items_of(options.op))
+    for name in items_of(options.alg):
+        if name not in (known := [variant for op in ops or OPERATION_NAMES for variant in operation(op).variants]):
+            raise unknown("algorithm or pass", name, known)
     if options.threads > 1024:
         raise UsageError(f"--threads takes 1 to 1024, not {options.threads}")
     if options.product and not (options.tag or options.rank):
         raise UsageError("--product needs --tag or --rank: the product of all tags is too large to run")
-    keep = Filter(
-        tuple(dict.fromkeys(map(canonical_tag, _items(options.tag)))),
-        tuple(dict.fromkeys(parse_dtype(name).name for name in _items(options.dtype))),
-        tuple(map(int, _items(options.rank))),
-        _items(options.alg),
-    )
+    keep = axes_filter(options)._replace(variants=items_of(options.alg))
+    claim = _claim_from(options)
     return Selection(
         profile=options.profile,
         ops=ops,
-        sweeps=_items(options.sweep),
+        sweeps=items_of(options.sweep),
         filter=keep,
         product=options.product,
-        extra_tags=keep.tags,
+        extra_tags=tuple(dict.fromkeys(keep.tags + (claim.tags if claim else ()))),
         cases=tuple(options.case),
         files=tuple(options.files),
         threads=options.threads,
@@ -127,15 +163,17 @@ def settings_from(options: argparse.Namespace) -> "Settings":
     from layoutcts.runner.settings import Settings
 
     extras = vars(options)
-    return Settings(
-        options.backend, options.isa, options.case_timeout, extras.get("skip_reference", False), extras.get("dump")
-    )
+    limit = _claim_from(options) if extras.get("only_claimed") else None
+    if extras.get("only_claimed") and not (limit and limit.scope):
+        raise UsageError("--only-claimed needs --claim, with a file that has a scope")
+    skip_reference, dump = extras.get("skip_reference", False), extras.get("dump")
+    return Settings(options.backend, options.isa, options.case_timeout, skip_reference, dump, limit=limit)
 
 
 def policy_from(options: argparse.Namespace) -> "Policy":
     from layoutcts.qualify.policy import Policy
 
-    return Policy()
+    return Policy(document_from(options, "waivers"), document_from(options, "claim"))
 
 
 def destination_from(options: argparse.Namespace) -> "Destination":
@@ -144,4 +182,4 @@ def destination_from(options: argparse.Namespace) -> "Destination":
     resume = getattr(options, "resume", False)
     if resume and (not options.out or options.overwrite):
         raise UsageError("--resume needs --out, and does not go with --overwrite")
-    return Destination(options.out, resume, options.overwrite)
+    return Destination(Path(options.out) if options.out else None, resume, options.overwrite)

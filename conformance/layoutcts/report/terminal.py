@@ -53,6 +53,31 @@ def _why_incomplete(summary: dict[str, Any]) -> str:
     return "nothing failed, but only a whole standard or full run earns a verdict"
 
 
+def _waiver_lines(summary: dict[str, Any]) -> list[str]:
+    def named(waiver: dict[str, Any]) -> str:
+        return f"waiver {waiver['number']}: {waiver['reason']}" + (f" ({waiver['link']})" if waiver["link"] else "")
+
+    def numbers(waivers: list[dict[str, Any]]) -> str:
+        return f"waiver{'s' * (len(waivers) > 1)} " + ", ".join(str(waiver["number"]) for waiver in waivers)
+
+    lines = [f"Expired after {each['expires']}: {named(each)}" for each in summary["waivers"] if each["expired"]]
+    used = sorted((each for each in summary["waivers"] if each["waived"]), key=lambda each: -each["waived"])
+    if used:
+        lines += ["Waived:", *(f"  {each['waived']:>9,}  {named(each)}" for each in used[:_SHOWN_REASONS])]
+        if rest := used[_SHOWN_REASONS:]:
+            lines.append(f"  {sum(each['waived'] for each in rest):>9,}  by {len(rest)} more")
+    idle = [each for each in summary["waivers"] if not each["waived"] and not each["expired"]]
+    if foreign := [each for each in idle if not each["for_this_backend"]]:
+        lines.append(f"Not needed, being for another backend, version or ISA: {numbers(foreign)}")
+    if unused := [each for each in idle if each["for_this_backend"]]:
+        whole = summary["qualifying"] and summary["shard"][1] == 1 and not summary["totals"]["not_run"]
+        if whole:
+            lines += [f"Not needed: {named(each)}" for each in unused]
+        else:
+            lines.append(f"Not needed by the cases that ran, though others may need them: {numbers(unused)}")
+    return lines
+
+
 def summary_text(summary: dict[str, Any], folder: Path | None) -> str:
     backend, totals, seconds = summary["backend"], summary["totals"], summary["seconds"]
     lines = []
@@ -61,6 +86,7 @@ def summary_text(summary: dict[str, Any], folder: Path | None) -> str:
         lines += [f"  {count:>9,}  {reason}" for reason, count in list(reasons.items())[:_SHOWN_REASONS]]
         if rest := list(reasons.values())[_SHOWN_REASONS:]:
             lines.append(f"  {sum(rest):>9,}  for {len(rest)} other reasons")
+    lines += _waiver_lines(summary)
     if used := summary["allowances_used"]:
         lines.append("Allowances used: " + ", ".join(f"{name} ({count:,})" for name, count in used.items()))
     if summary["left_out"]:

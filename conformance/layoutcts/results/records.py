@@ -34,6 +34,7 @@ class Failure(TypedDict):
     message: str
     mismatches: list[Mismatch]
     diagnosis: NotRequired[str]
+    waiver: NotRequired[int]  # its number, in `Record.waived`
 
 
 def failure_of(case: Case, outcome: Outcome, rule: str, kernel: str, message: str) -> Failure:
@@ -76,6 +77,7 @@ class Record:
     allowances: dict[str, int] = field(default_factory=dict)  # cases that passed thanks to each
     backend_seconds: float = 0.0
     left_out: int = 0  # cases that fell to a reference kernel, where the run leaves those out
+    waived: list[Failure] = field(default_factory=list)  # what a policy took out of `failures`; never stored
 
     def counts(self) -> Counter[Outcome]:
         return Counter({outcome: count for outcome in Outcome if (count := self.outcomes.count(outcome))})

@@ -14,7 +14,8 @@ from layoutcts.results.records import Failure, Record
 from layoutcts.results.summary import FORMAT_VERSION
 
 MANIFEST, JOURNAL, SUMMARY, FAILURES = "run.json", "cases.jsonl.gz", "summary.json", "failures.jsonl"
-OUR_FILES = (MANIFEST, JOURNAL, SUMMARY, FAILURES, "junit.xml", "report.html")
+POLICY = "policy.json"
+OUR_FILES = (MANIFEST, JOURNAL, SUMMARY, FAILURES, POLICY, "junit.xml", "report.html")
 _GZIP = 31
 _MANIFEST_TYPES = {
     "suite_version": str,
@@ -153,7 +154,8 @@ class ResultsWriter:
             self._keep(self.earlier.intact_bytes)
 
     def add(self, record: Record) -> None:
-        line = json.dumps(vars(record), separators=(",", ":")) + "\n"
+        stored = {key: value for key, value in vars(record).items() if key != "waived"}
+        line = json.dumps(stored, separators=(",", ":")) + "\n"
         remaining = memoryview(zlib.compress(line.encode(), 2, _GZIP))
         with writing(self.folder / JOURNAL):
             while remaining:

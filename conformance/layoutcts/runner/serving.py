@@ -1,19 +1,20 @@
 """What a worker does: open the backend, then run the families that it is sent."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from layoutcts.backends import Opener
 from layoutcts.backends.protocol import Backend, Capabilities
 from layoutcts.cases.case import Case
-from layoutcts.cases.outcomes import ALLOWANCES
+from layoutcts.cases.ids import case_id
+from layoutcts.cases.outcomes import ALLOWANCES, Outcome
 from layoutcts.errors import UsageError, unknown
 from layoutcts.plan.families import Family, ListedFamily, SweepFamily
 from layoutcts.runner import logbook
 from layoutcts.runner.channel import Channel
 from layoutcts.runner.logbook import Logbook
-from layoutcts.runner.session import Session
+from layoutcts.runner.session import Result, Session
 from layoutcts.runner.settings import Settings
 
 
@@ -32,6 +33,8 @@ def open_session(opener: Opener, settings: Settings) -> Session:
     if not 0 <= capabilities.alignment <= 4096 or capabilities.alignment & capabilities.alignment - 1:
         raise UsageError(f"the backend's alignment is {capabilities.alignment}; expected 0 or a power of two to 4096")
     session = Session(backend, settings.skip_reference)
+    if settings.limit:
+        session.why_outside = settings.limit.why_outside
     if settings.dump:
         from layoutcts.runner.dump import dump_into
 
@@ -39,12 +42,20 @@ def open_session(opener: Opener, settings: Settings) -> Session:
     return session
 
 
+def _results(session: Session, cases: list[Case]) -> Iterator[Result]:
+    if not session.why_outside:
+        return session.run_all(cases)
+    reasons = list(map(session.why_outside, map(case_id, cases)))
+    claimed = session.run_all([case for case, reason in zip(cases, reasons, strict=True) if not reason])
+    return (Result(Outcome.UNSUPPORTED, reason) if reason else next(claimed) for reason in reasons)
+
+
 def run_cases(session: Session, book: Logbook, cases: list[Case], replaceable: bool) -> bool:
     """Run what the logbook has not seen yet. False if the backend wrote outside a buffer, and the worker must go."""
     session.on_kernel = book.note
     seconds = session.backend_seconds
     book.phase = logbook.IN_CASE
-    for result in session.run_all(cases[book.done :]):
+    for result in _results(session, cases[book.done :]):
         before, seconds = seconds, session.backend_seconds
         book.finish_case(result, seconds - before)
         if replaceable and result.failure and "guard" in result.failure["regions"]:

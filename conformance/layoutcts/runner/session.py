@@ -73,6 +73,7 @@ class Session:
         self.stager = Stager(self.capabilities.alignment)
         self.on_kernel: Callable[[str], None] = lambda kernel: None  # told before a kernel can crash
         self.on_evidence: Callable[[Evidence], None] | None = None  # told before and after each execution
+        self.why_outside: Callable[[str], str | None] | None = None  # of an id, where a claim limits the run
         self._arenas: list[Arena] = []
 
     @property

@@ -1,6 +1,9 @@
 """How workers run a backend."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from layoutcts.results.claim import Claim
 
 
 class Settings(NamedTuple):
@@ -10,3 +13,4 @@ class Settings(NamedTuple):
     skip_reference: bool = False
     dump: str | None = None  # a folder for the bytes of each case
     spin: bool = False  # idle threads spin, which suits a benchmark; otherwise they yield to the other workers
+    limit: "Claim | None" = None  # cases outside it are unsupported, and never reach the backend

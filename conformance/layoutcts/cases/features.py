@@ -1,0 +1,255 @@
+"""Named facts about a case, read from its id alone. docs/qualify.md has the table.
+
+Users' files hold these names, so one may be added, but none may change its meaning.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
+from math import prod
+from typing import Literal, NamedTuple
+
+from layoutcts.cases.case import ELTWISE_ALGORITHMS, ROLES, Attrs, Setup
+from layoutcts.cases.ids import parse_id
+from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED, Tensor, dims_text, geometry_of, parse_tensor
+from layoutcts.errors import unknown
+from layoutcts.formats.dtypes import DTYPES
+from layoutcts.formats.tags import LETTERS, Tag, parse_tag, row_major, tag_blocks
+
+Value = str | int  # a flag is a bool
+Values = tuple[Value, ...]  # none where a case lacks the subject, several where it has several
+Fields = Mapping[str, str]
+Kind = Literal["flag", "number", "word"]
+Aspect = Literal["whole", "dtype", "format", "dims", "layout"]
+Parts = tuple[tuple[str, Aspect], ...]  # of an id: a field's key, and what of it
+
+NONE = "none"
+POST, TENSOR = "post", "tensor"  # subjects that stand for several tensors
+_TENSOR_KEY = re.compile("|".join((*ROLES, "t[0-9]{1,18}")))
+
+
+class Feature(NamedTuple):
+    name: str
+    kind: Kind
+    values: Callable[[Fields], Values]
+    # Cases that agree in these parts of their ids have the same values. Empty: it may read any part.
+    reads: Parts
+
+
+def fields_of(case_id: str) -> dict[str, str]:
+    """The fields of a well-formed id by their keys, with the operation and its variant under `op`."""
+    return dict(field.partition("=")[::2] for field in f"op={case_id}".split("/"))
+
+
+def is_tensor_key(key: str) -> bool:
+    return key in ROLES or bool(_TENSOR_KEY.fullmatch(key))
+
+
+def aspect_of(text: str, aspect: Aspect) -> str:
+    """A part of a tensor's text."""
+    if aspect == "whole":
+        return text
+    if aspect == "layout":
+        return text.partition(":")[2]
+    return f"{text}:".split(":")[("dtype", "format", "dims").index(aspect)]
+
+
+def _tag(tensor: Tensor) -> Tag | None:
+    return None if tensor.format in (ANY, STRIDED, HOST_SCALAR) else parse_tag(tensor.format)
+
+
+def _letters(dims: Iterable[int]) -> str:
+    return "".join(LETTERS[dim] for dim in dims) or NONE
+
+
+def _blocks(tensor: Tensor) -> tuple[tuple[int, int], ...]:
+    return tag.blocks if (tag := _tag(tensor)) else ()
+
+
+def _inner_dims(tensor: Tensor) -> tuple[int, ...]:
+    """The fastest dim, if there is one."""
+    if tag := _tag(tensor):
+        return (tag.blocks[-1][1] if tag.blocks else tag.order[-1],)
+    moving = [(stride, dim) for dim, stride in enumerate(tensor.strides) if stride and tensor.dims[dim] > 1]
+    return (min(moving)[1],) if moving else ()
+
+
+def _padded_dims(tensor: Tensor) -> list[int]:
+    if not _blocks(tensor):
+        return []
+    extents = geometry_of(tensor).extents if tensor.is_view else tensor.dims
+    return [dim for dim, block in enumerate(tag_blocks(tensor.format)) if extents[dim] % block]
+
+
+def _has_gaps(tensor: Tensor) -> bool:
+    if tensor.pad_lower or tensor.pad_upper:
+        return True
+    return tensor.format == STRIDED and geometry_of(tensor).size - tensor.offset > prod(tensor.stored_dims)
+
+
+# A reader gives one value, or a tuple of them.
+_Reader = Callable[[Tensor], Value | Values]
+
+_OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
+    "present": ("flag", "dtype", lambda tensor: True),
+    "dtype": ("word", "dtype", lambda tensor: tensor.dtype),
+    "float": ("flag", "dtype", lambda tensor: DTYPES[tensor.dtype].floating),
+    "bits": ("number", "dtype", lambda tensor: DTYPES[tensor.dtype].bits),
+    "blocked": ("flag", "format", lambda tensor: bool(_blocks(tensor))),
+    "plain": ("flag", "format", lambda tensor: bool(_tag(tensor)) and not _blocks(tensor)),
+    "strided": ("flag", "format", lambda tensor: tensor.format == STRIDED),
+    "row_major": ("flag", "format", lambda tensor: tensor.format == row_major(len(tensor.dims))),
+    "offset": ("flag", "layout", lambda tensor: tensor.offset > 0),
+    "explicit_padding": ("flag", "layout", lambda tensor: bool(tensor.pad_lower or tensor.pad_upper)),
+    "view": ("flag", "layout", lambda tensor: tensor.is_view),
+    "gaps": ("flag", "layout", _has_gaps),
+    "zero_stride": ("flag", "layout", lambda tensor: tensor.stored_dims != tensor.dims),
+    "runtime": ("flag", "layout", lambda tensor: tensor.runtime),
+    "padded": ("flag", "layout", lambda tensor: bool(_padded_dims(tensor))),
+    "block_count": ("number", "format", lambda tensor: len(_blocks(tensor))),
+    "blocked_dims": ("word", "format", lambda tensor: _letters(sorted({dim for _, dim in _blocks(tensor)}))),
+    "inner_dim": ("word", "layout", lambda tensor: _letters(_inner_dims(tensor))),
+    "inner_block": ("number", "format", lambda tensor: blocks[-1][0] if (blocks := _blocks(tensor)) else 1),
+    "blocks": ("word", "format", lambda tensor: "".join(f"{n}{LETTERS[d]}" for n, d in _blocks(tensor)) or NONE),
+    "order": ("word", "format", lambda tensor: _letters(tag.order if (tag := _tag(tensor)) else ())),
+    "tag": ("word", "format", lambda tensor: tensor.format),
+    "padded_dim": ("word", "layout", lambda tensor: tuple(LETTERS[dim] for dim in _padded_dims(tensor))),
+    "rank": ("number", "dims", lambda tensor: len(tensor.dims)),
+    "unit_dim": ("word", "dims", lambda tensor: tuple(LETTERS[d] for d, n in enumerate(tensor.dims) if n == 1)),
+    "long_dims": ("word", "dims", lambda tensor: _letters(d for d, n in enumerate(tensor.dims) if n > 1)),
+    "inner_size": ("number", "layout", lambda tensor: tuple(tensor.dims[dim] for dim in _inner_dims(tensor))),
+    "elements": ("number", "dims", lambda tensor: prod(tensor.dims)),
+    "dims": ("word", "dims", lambda tensor: dims_text(tensor.dims) or NONE),
+}
+_AGAINST_DST: dict[str, Kind] = {"broadcast": "flag", "broadcast_dims": "word"}
+_MASKS = {"scale_mask": "scales", "zero_point_mask": "zero_points"}
+TENSOR_FEATURES = (*_OF_A_TENSOR, *_AGAINST_DST, *_MASKS)
+
+
+@lru_cache(maxsize=4096)
+def _attrs(key: str, text: str | None) -> Attrs:
+    return parse_id(f"/{key}={text}").attrs if text else Attrs()
+
+
+def _tensors(subject: str, fields: Fields) -> list[Tensor]:
+    if subject == POST:
+        post_ops = _attrs("post_ops", fields.get("post_ops")).post_ops
+        return [side for post_op in post_ops for side in (post_op.operand, post_op.condition) if side]
+    if subject == TENSOR:
+        return [parse_tensor(text) for key, text in fields.items() if is_tensor_key(key)] + _tensors(POST, fields)
+    return [parse_tensor(fields[subject])] if subject in fields else []
+
+
+def _read_each(subject: str, read: _Reader, fields: Fields) -> Values:
+    found: Values = ()
+    for tensor in _tensors(subject, fields):
+        value = read(tensor)
+        found += value if isinstance(value, tuple) else (value,)
+    return found
+
+
+def _broadcast(subject: str, kind: Kind, fields: Fields) -> Values:
+    """Only a post-op's operands and those of binary are broadcast."""
+    if subject == TENSOR:
+        subjects = [*filter(is_tensor_key, fields), POST]
+        return tuple(value for each in subjects for value in _broadcast(each, kind, fields))
+    broadcasts = "dst" in fields and (subject == POST or fields["op"].startswith("binary"))
+    whole = parse_tensor(fields["dst"]).dims if broadcasts else ()
+    repeated = [
+        _letters(dim for dim, size in enumerate(whole) if size != 1 and tensor.dims[dim : dim + 1] in ((1,), ()))
+        for tensor in _tensors(subject, fields)
+    ]
+    return tuple(letters != NONE if kind == "flag" else letters for letters in repeated)
+
+
+def _masks(subject: str, key: str, fields: Fields) -> Values:
+    entries = getattr(_attrs(key, fields.get(key)), key)
+    return tuple(entry.mask for entry in entries if subject in (entry.role, TENSOR))
+
+
+def _tensor_feature(subject: str, name: str) -> Feature:
+    def reading(aspect: Aspect, *more: tuple[str, Aspect]) -> Parts:
+        return () if subject == TENSOR else (("post_ops", "whole") if subject == POST else (subject, aspect), *more)
+
+    full = f"{subject}.{name}"
+    if name in _MASKS:
+        return Feature(full, "number", partial(_masks, subject, _MASKS[name]), ((_MASKS[name], "whole"),))
+    if kind := _AGAINST_DST.get(name):
+        return Feature(
+            full, kind, partial(_broadcast, subject, kind), reading("dims", ("dst", "dims"), ("op", "whole"))
+        )
+    kind, aspect, read = _OF_A_TENSOR[name]
+    return Feature(full, kind, partial(_read_each, subject, read), reading(aspect))
+
+
+def _post_op_kind(name: str) -> str:
+    return name if name in ("sum", "prelu") else "eltwise" if name in ELTWISE_ALGORITHMS else "binary"
+
+
+def _of_post_ops(name: str, kind: Kind, read: Callable[[Attrs], Iterable[Value]]) -> Feature:
+    return Feature(
+        name, kind, lambda fields: tuple(read(_attrs("post_ops", fields.get("post_ops")))), (("post_ops", "whole"),)
+    )
+
+
+def _of_setup(name: str, kind: Kind) -> Feature:
+    default = Setup._field_defaults[name]
+
+    def values(fields: Fields) -> Values:
+        return (name in fields,) if kind == "flag" else (type(default)(fields.get(name, default)),)
+
+    return Feature(name, kind, values, ((name, "whole"),))
+
+
+def _all_dims(fields: Fields) -> list[tuple[int, ...]]:
+    return [parse_tensor(text).dims for key, text in fields.items() if is_tensor_key(key)]
+
+
+_OP: Parts = (("op", "whole"),)
+_ALL_DIMS: Parts = ((TENSOR, "dims"),)
+CASE_FEATURES = {
+    feature.name: feature
+    for feature in (
+        Feature("op", "word", lambda fields: (fields["op"].partition(".")[0],), _OP),
+        Feature("variant", "word", lambda fields: (fields["op"].partition(".")[2] or NONE,), _OP),
+        Feature("rank", "number", lambda fields: (max(map(len, _all_dims(fields)), default=0),), _ALL_DIMS),
+        Feature("empty", "flag", lambda fields: (any(0 in dims for dims in _all_dims(fields)),), _ALL_DIMS),
+        _of_setup("inplace", "flag"),
+        Feature(
+            "attribute",
+            "word",
+            lambda fields: tuple(key for key in Attrs._fields if key in fields),
+            tuple((key, "whole") for key in Attrs._fields),
+        ),
+        _of_post_ops("post_op_kind", "word", lambda attrs: (_post_op_kind(each.name) for each in attrs.post_ops)),
+        _of_post_ops("post_op", "word", lambda attrs: (each.name for each in attrs.post_ops)),
+        _of_post_ops("post_op_count", "number", lambda attrs: [len(attrs.post_ops)]),
+        _of_post_ops(
+            "post_op_chain",
+            "word",
+            lambda attrs: ["+".join(_post_op_kind(each.name) for each in attrs.post_ops) or NONE],
+        ),
+        _of_post_ops("sum_scaled", "flag", lambda attrs: (op.alpha != 1 for op in attrs.post_ops if op.name == "sum")),
+        _of_post_ops(
+            "sum_zero_point", "flag", lambda attrs: (op.beta != 0 for op in attrs.post_ops if op.name == "sum")
+        ),
+        _of_post_ops("sum_dtype", "word", lambda attrs: (each.dtype for each in attrs.post_ops if each.dtype)),
+        _of_setup("data", "word"),
+        _of_setup("threads", "number"),
+        _of_setup("runs", "number"),
+        _of_setup("misalign", "number"),
+        _of_setup("guard", "word"),
+    )
+}
+
+
+@lru_cache(maxsize=4096)
+def feature_named(name: str) -> Feature:
+    if name in CASE_FEATURES:
+        return CASE_FEATURES[name]
+    subject, _, rest = name.partition(".")
+    known_subject = subject in (POST, TENSOR) or is_tensor_key(subject)
+    if known_subject and rest in TENSOR_FEATURES:
+        return _tensor_feature(subject, rest)
+    subjects = (subject,) if known_subject else (TENSOR, *ROLES, POST)
+    raise unknown("feature", name, [*CASE_FEATURES, *(f"{one}.{each}" for one in subjects for each in TENSOR_FEATURES)])
