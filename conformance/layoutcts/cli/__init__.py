@@ -16,6 +16,8 @@ COMMANDS = {
     "coverage": "show which products the selected cases hold in full, and which in part",
     "generate": "render pytest modules for all tags, types and ranks, or for your own",
     "bench": "time two backends side by side, or find one's slowest layouts",
+    "layout": "explain a layout: its other names, sizes, strides and offsets",
+    "selfcheck": "measure the suite on a catalogue of faulty backends",
     "merge": "join the results folders of a run's shards",
 }
 

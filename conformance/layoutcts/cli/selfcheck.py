@@ -1,0 +1,75 @@
+"""layoutcts selfcheck"""
+
+import argparse
+import json
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from layoutcts.errors import unknown
+
+if TYPE_CHECKING:
+    from layoutcts.triage.selfcheck import Detection
+
+_COLUMNS = ("fault", "op", "profile", "rule", "sweep", "diagnosed")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--profile", choices=("quick", "standard", "full"), default="standard", help="the largest to try")
+    add("--fault", action="append", default=[], metavar="NAME", help="only this fault; may be repeated")
+    add("--json", action="store_true", help="print JSON, with the case that caught each fault")
+
+
+def _row(detection: "Detection") -> dict[str, Any]:
+    fault, tried, catch = detection
+    return {
+        "fault": fault.name,
+        "kind": fault.kind,
+        "description": fault.text,
+        "op": fault.op,
+        "cases_tried": tried,
+        "profile": catch and catch.profile,
+        "sweep": catch and catch.sweep,
+        "rule": catch and catch.failure["rule"],
+        "case": catch and catch.failure["id"],
+        "diagnosis": (catch and catch.diagnosis and catch.diagnosis.text) or None,
+        "diagnosed": catch and detection.diagnosed,
+    }
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    lines = [list(_COLUMNS)]
+    for row in rows:
+        missed = ["MISSED", "", f"(set off by {row['cases_tried']:,} cases)", ""]
+        lines.append([row[column] for column in _COLUMNS] if row["profile"] else [row["fault"], row["op"], *missed])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def _totals(rows: list[dict[str, Any]], profiles: tuple[str, ...]) -> str:
+    caught = (
+        f"{profile} catches {sum(row['profile'] in profiles[: index + 1] for row in rows)}"
+        for index, profile in enumerate(profiles)
+    )
+    diagnosed = Counter(row["diagnosed"] for row in rows)
+    counts = ", ".join(f"{diagnosed[word]} {word}" for word in ("right", "silent", "missing", "wrong"))
+    return f"Faults: {len(rows)}; {', '.join(caught)}\nDiagnoses: {counts}"
+
+
+def main(options: argparse.Namespace) -> int:
+    from layoutcts.ops.common.sweeps import PROFILES
+    from layoutcts.triage.catalogue import faults
+    from layoutcts.triage.selfcheck import detections
+
+    names = dict.fromkeys(name for value in options.fault for name in value.split(",")) or faults()
+    for name in names:
+        if name not in faults():
+            raise unknown("fault", name, faults())
+    rows = list(map(_row, detections([faults()[name] for name in names], options.profile)))
+    if options.json:
+        print(json.dumps({"profile": options.profile, "faults": rows}, indent=1))
+    else:
+        print(_table(rows), _totals(rows, PROFILES[: PROFILES.index(options.profile) + 1]), sep="\n\n")
+    # `quick` is not meant to catch them all.
+    missed = options.profile != "quick" and not all(row["profile"] for row in rows)
+    return int(missed or any(row["diagnosed"] in ("missing", "wrong") for row in rows))

@@ -1,0 +1,5 @@
+from layoutcts.triage.diagnosis import Diagnosis
+
+
+def explained(session, evidence):
+    return Diagnosis((), "", [])
