@@ -30,7 +30,8 @@ def _work(case: Case, against_kernel: str | None) -> str:
         return "inner product, against ref kernels"
     if case.variant in FACTORS and all(t.format == ANY for role, t in case.tensors.items() if role != "bias"):
         first = case.tensors.get(FACTORS[case.variant][0])
-        return f"inner product with any, {'int8' if not first or first.dtype in ('s8', 'u8') else first.dtype} {case.variant}"
+        types = first.dtype if first and first.dtype not in ("s8", "u8") else "int8"
+        return f"inner product with any, {types} {case.variant}"
     return "inner product on given layouts, against tuned kernels"
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 from collections import Counter
 from contextlib import ExitStack
@@ -63,6 +64,7 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
     from layoutcts.runner.settings import Settings
     from layoutcts.runner.workers import Worker
 
+    load = os.getloadavg()[0]
     cases, not_run = _selected(options)
     backends = [(options.backend, options.isa)]
     if options.against or options.against_isa:
@@ -82,7 +84,7 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
             advance(1, totals)
     return {
         "suite_version": __version__,
-        "host": host_of(),
+        "host": host_of() | {"load_before": load},
         "backend": described[0],
         "against": described[1] if described[1:] else None,
         "threads": options.threads,

@@ -59,6 +59,8 @@ def speed_text(result: dict[str, Any], shown: int) -> str:
     rows, threads = result["cases"], result["threads"]
     sides = {prefix: _name(result[key]) for prefix, key in (("", "backend"), ("against_", "against")) if result[key]}
     lines = [f"{' against '.join(sides.values())}: {len(rows)} cases, {threads} thread{'s' * (threads > 1)}"]
+    if (load := result["host"]["load_before"]) > result["host"]["cores"] - threads + 0.5:
+        lines.append(f"The host was busy (load {load:.1f}), so these times may be far off.")
     if result["comparisons"]:
         lines += _comparison_lines(result, shown)
     lines += _slowest_lines(rows, shown)
