@@ -78,10 +78,12 @@ class SweepFamily(NamedTuple):
                 grids[self.grid].cases(self.start, self.stop), self.start
             )
         ]
+        if self.axes.exclusive:
+            cases = list(filter(self.axes.holds, cases))
         return list(filter(self.filter.admits, cases)) if any(self.filter) else cases
 
     def case_count(self) -> int:
-        return len(self.cases()) if any(self.filter) else self.size
+        return len(self.cases()) if any(self.filter) or self.axes.exclusive else self.size
 
 
 Family = SweepFamily | ListedFamily

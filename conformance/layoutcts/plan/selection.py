@@ -57,11 +57,16 @@ class Selection:
 
 def families(selection: Selection) -> Iterator[Family]:
     """The selection's families, lazily and always in one order."""
+    return _shard(_listed_families(selection), selection, 0) if selection.is_listed else _swept(selection)
+
+
+def _shard(all_families: Iterable[Family], selection: Selection, first: int) -> Iterator[Family]:
+    """Families are dealt out in turn, starting at shard `first`."""
     index, count = selection.shard
-    return islice(_listed_families(selection) if selection.is_listed else _swept(selection), index - 1, None, count)
+    return islice(all_families, (index - 1 - first) % count, None, count)
 
 
-def _swept(selection: Selection) -> Iterator[Family]:
+def check_sweeps(selection: Selection) -> None:
     ops = selection.ops or OPERATION_NAMES
     for name in selection.sweeps:
         known = [sweep for op in ops for sweep in operation(op).sweeps]
@@ -69,14 +74,18 @@ def _swept(selection: Selection) -> Iterator[Family]:
             raise unknown("sweep", name, dict.fromkeys(sweep.name for sweep in known))
         if not any(name in selection.sweep_names(op) for op in ops):
             raise UsageError(f"sweep {name!r} is not in the {selection.profile} profile")
-    for op in ops:
+
+
+def _swept(selection: Selection) -> Iterator[Family]:
+    check_sweeps(selection)
+    for op in selection.ops or OPERATION_NAMES:
         yield from families_of(selection, op, selection.axes(op), selection.sweep_names(op))
 
 
 def families_of(selection: Selection, op: str, axes: Axes, sweeps: Iterable[str]) -> Iterator[Family]:
     keep = Filter() if selection.product else selection.filter
-    for name in sweeps:
-        yield from sweep_families(op, name, axes, keep, selection.threads)
+    found = (family for name in sweeps for family in sweep_families(op, name, axes, keep, selection.threads))
+    return _shard(found, selection, OPERATION_NAMES.index(op))
 
 
 def _listed_families(selection: Selection) -> Iterator[Family]:

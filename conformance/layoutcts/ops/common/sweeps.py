@@ -25,6 +25,15 @@ class Axes(NamedTuple):
     tags: tuple[str, ...]
     dtypes: tuple[str, ...]
     variants: tuple[str, ...] = ()
+    exclusive: bool = False  # a user's own axes: cases with other types, ranks or blocked tags are dropped
+
+    def holds(self, case: Case) -> bool:
+        tensors = case.tensors
+        return (
+            max((len(tensor.dims) for tensor in tensors.values()), default=0) in _by_rank(self.tags)
+            and all(tensor.dtype in self.dtypes for role, tensor in tensors.items() if role not in ("src2", "bias"))
+            and all(tensor.format.islower() or tensor.format in self.tags for tensor in tensors.values())
+        )
 
     def by_rank(self, low: int = 1, high: int = 12) -> dict[int, tuple[str, ...]]:
         return {rank: tags for rank, tags in _by_rank(self.tags).items() if low <= rank <= high}
@@ -37,7 +46,7 @@ class Axes(NamedTuple):
 
 @cache
 def all_axes(variants: tuple[str, ...] = ()) -> Axes:
-    return Axes(tuple(onednn_tags()), tuple(DTYPES), variants)
+    return Axes(tuple(sorted(onednn_tags(), key=tag_rank)), tuple(DTYPES), variants)
 
 
 @lru_cache(maxsize=16)
