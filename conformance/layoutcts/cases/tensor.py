@@ -9,6 +9,7 @@ from layoutcts.errors import UsageError
 from layoutcts.formats.dtypes import DTYPES, parse_dtype
 from layoutcts.formats.geometry import Geometry
 from layoutcts.formats.names import canonical_tag
+from layoutcts.formats.openvino_names import is_openvino_name
 from layoutcts.formats.tags import MAX_RANK, Dims, parse_tag, row_major, tag_rank
 
 # Formats that are not tags.
@@ -121,8 +122,16 @@ def parse_tensor(text: str) -> Tensor:
             tensor = tensor.padded(tensor.pad_lower, parse_dims(modifier[2:], "upper padding"))
         else:
             raise UsageError(f"bad tensor modifier {modifier[:80]!r}: expected offN, loNxN, hiNxN or runtime")
+    if is_openvino_name(layout) and tensor.format not in (ANY, STRIDED):
+        tensor = _extended(tensor, tag_rank(tensor.format))
     check_tensor(tensor)
     return tensor
+
+
+def _extended(tensor: Tensor, rank: int) -> Tensor:
+    """In OpenVINO, a shape shorter than its format ends in 1s, and a short list of padding in 0s."""
+    lower, upper = (amounts + (0,) * (rank - len(amounts)) for amounts in (tensor.pad_lower, tensor.pad_upper))
+    return tensor._replace(dims=tensor.dims + (1,) * (rank - len(tensor.dims))).padded(lower, upper)
 
 
 def check_tensor(tensor: Tensor) -> None:

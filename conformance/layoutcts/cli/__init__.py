@@ -18,6 +18,9 @@ COMMANDS = {
     "bench": "time two backends side by side, or find one's slowest layouts",
     "layout": "explain a layout: its other names, sizes, strides and offsets",
     "selfcheck": "measure the suite on a catalogue of faulty backends",
+    "shrink": "reduce a failing case while it still breaks the same rule",
+    "repro": "write a standalone C program for a case",
+    "explore": "try random cases outside the profiles, and print the failing ones shrunk",
     "merge": "join the results folders of a run's shards",
 }
 

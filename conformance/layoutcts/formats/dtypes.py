@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from layoutcts.errors import unknown
+from layoutcts.errors import UsageError, unknown
 
 
 class DType(NamedTuple):
@@ -55,10 +55,20 @@ DTYPES = {
     )
 }
 
+# OpenVINO's other types. A layout may have one, but no case does, and the ABI has no code for them.
+LAYOUT_ONLY_DTYPES = {
+    dtype.name: dtype
+    for dtype in (
+        *(_integer(name, 0, int(name[1:]), None) for name in ("u1", "u2", "u3", "u6", "s16", "u16", "u32", "u64")),
+        DType("nf4", 0, 4, False, -1, 1, 24, None),  # an index into a table of 16 f32 values
+    )
+}
+
 # Other vocabularies' names for the same types.
 DTYPE_ALIASES = {
     "i64": "s64",
     "i32": "s32",
+    "i16": "s16",
     "i8": "s8",
     "i4": "s4",
     "f8e5m2": "f8_e5m2",
@@ -72,4 +82,6 @@ def parse_dtype(name: str) -> DType:
     try:
         return DTYPES[DTYPE_ALIASES.get(name, name)]
     except KeyError:
+        if DTYPE_ALIASES.get(name, name) in LAYOUT_ONLY_DTYPES:
+            raise UsageError(f"no case has the type {name!r}; only `layoutcts layout` and its API take it") from None
         raise unknown("type", name, [*DTYPES, *DTYPE_ALIASES]) from None

@@ -7,13 +7,16 @@ from layoutcts.cases.case import Case, Setup
 from layoutcts.cases.tensor import Tensor, geometry_of, strided
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.geometry import Geometry
+from layoutcts.formats.names import openvino_only_tags
 from layoutcts.formats.tags import LETTERS, Dims, channels_last, parse_tag, plain_tag, row_major, tag_blocks
 from layoutcts.ops.common.sweeps import Axes, unique
 
-# Tags that no library names: odd blocks, blocks on the last dim, three blocked dims, a dim blocked three times.
+# Tags that oneDNN does not name: odd blocks, blocks on the last dim, three blocked dims, a dim blocked three times,
+# and those of OpenVINO's formats.
 UNNAMED_TAGS = (
     *("A3a", "A16a", "A4a2a", "aB3b", "BA5a3b", "aBc3b", "aBc7b5b", "abC8c", "CbA3a4c", "ABC2a3b4c", "aBcd6b"),
     *("aBcd128b", "abCd4c", "dcBa2b2b2b", "aBCD2d2c4b", "aBcdE3e5b", "abcdeFg4f", "abcdefghijkL3l"),
+    *openvino_only_tags(),
 )
 
 # Ways to run a primitive that must not change its result.
