@@ -12,7 +12,9 @@ Opener = Callable[[str | None], Backend]
 ADAPTERS = {
     "builtin": "layoutcts.backends.native",
     "onednn": "layoutcts.backends.onednn",
+    "openvino": "layoutcts.backends.openvino",
     "python": "layoutcts.backends.python",
+    "remote": "layoutcts.backends.remote",
 }
 
 

@@ -1,0 +1,33 @@
+"""OpenVINO's CPU runtime as a backend. It is optional: `pip install --no-deps openvino`."""
+
+import sys
+from importlib import import_module
+
+from layoutcts.backends import Opener
+from layoutcts.errors import UsageError
+
+_TELEMETRY = "openvino_telemetry"
+
+
+def _import_without_telemetry() -> None:
+    """`import openvino` reports usage if it finds its telemetry package, and binds a stub for good if not."""
+    earlier = {_TELEMETRY: sys.modules[_TELEMETRY]} if _TELEMETRY in sys.modules else {}
+    sys.modules[_TELEMETRY] = None  # type: ignore[assignment]  # makes importing it fail
+    try:
+        import_module("openvino")
+    finally:
+        del sys.modules[_TELEMETRY]
+        sys.modules.update(earlier)
+
+
+def load(argument: str) -> Opener:
+    """Imports only. The plugin and its threads come with the first `Core`, which a worker makes."""
+    if argument:
+        raise UsageError(f"backend 'openvino:{argument}': openvino takes no argument; it runs on the CPU")
+    try:
+        _import_without_telemetry()
+    except ImportError as error:
+        raise UsageError(f"OpenVINO did not import ({error}); install it: pip install --no-deps openvino") from None
+    from layoutcts.backends.openvino.backend import OpenVinoBackend
+
+    return OpenVinoBackend
