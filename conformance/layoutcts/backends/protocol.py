@@ -17,6 +17,7 @@ class Capabilities(NamedTuple):
     allowances: frozenset[str] = frozenset()
     max_jobs: int = 0  # processes that may use the backend at once; 0 for no limit
     file: str = ""  # the library or module whose hash identifies this build
+    sha256: str = ""  # that hash itself, where the file is on another machine
 
 
 class Unsupported(Exception):

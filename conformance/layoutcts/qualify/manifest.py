@@ -63,7 +63,7 @@ def manifest_of(selection: Selection, settings: Settings, capabilities: Capabili
             "isa": capabilities.isa,
             "spec": settings.backend,
             "requested_isa": settings.isa,
-            "sha256": _sha256(capabilities.file) if stored else None,
+            "sha256": (capabilities.sha256 or _sha256(capabilities.file)) if stored else None,
             "alignment": capabilities.alignment,
             "allowances": sorted(capabilities.allowances),
         },

@@ -48,6 +48,9 @@ class Logbook:
         """Grows whenever the worker gets on."""
         return self._state[_TICKS]
 
+    def tick(self) -> None:
+        self._state[_TICKS] += 1
+
     @property
     def done(self) -> int:
         return self._state[_DONE]

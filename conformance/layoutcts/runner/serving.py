@@ -33,6 +33,10 @@ def open_session(opener: Opener, settings: Settings) -> Session:
     if not 0 <= capabilities.alignment <= 4096 or capabilities.alignment & capabilities.alignment - 1:
         raise UsageError(f"the backend's alignment is {capabilities.alignment}; expected 0 or a power of two to 4096")
     session = Session(backend, settings.skip_reference)
+    if settings.backend.startswith("remote:"):
+        from layoutcts.runner.remote import RemoteSession
+
+        session = RemoteSession(backend, settings)
     if settings.limit:
         session.why_outside = settings.limit.why_outside
     if settings.dump:
@@ -52,7 +56,7 @@ def _results(session: Session, cases: list[Case]) -> Iterator[Result]:
 
 def run_cases(session: Session, book: Logbook, cases: list[Case], replaceable: bool) -> bool:
     """Run what the logbook has not seen yet. False if the backend wrote outside a buffer, and the worker must go."""
-    session.on_kernel = book.note
+    session.on_kernel, session.on_progress = book.note, book.tick
     seconds = session.backend_seconds
     book.phase = logbook.IN_CASE
     for result in _results(session, cases[book.done :]):

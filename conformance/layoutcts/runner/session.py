@@ -72,6 +72,7 @@ class Session:
         self.backend, self.capabilities, self.skip_reference = backend, backend.capabilities, skip_reference
         self.stager = Stager(self.capabilities.alignment)
         self.on_kernel: Callable[[str], None] = lambda kernel: None  # told before a kernel can crash
+        self.on_progress: Callable[[], None] = lambda: None  # told while a session watches the time-out itself
         self.on_evidence: Callable[[Evidence], None] | None = None  # told before and after each execution
         self.why_outside: Callable[[str], str | None] | None = None  # of an id, where a claim limits the run
         self._arenas: list[Arena] = []

@@ -1,0 +1,241 @@
+"""Batches of cases over a link, with the results that a local session gives.
+
+A case's requests go out without waiting for a reply, on the guess that it is accepted. Where the bytes depend on
+the answer (`any`), or a refusal is likely and would waste them, a first pass over the batch asks just that.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from layoutcts.backends import abi
+from layoutcts.backends.native import refusal_of
+from layoutcts.backends.protocol import Backend, BackendError, Unsupported
+from layoutcts.backends.remote.backend import RemoteBackend
+from layoutcts.backends.remote.wire import Cause, Lost, garbled
+from layoutcts.cases.case import Case
+from layoutcts.cases.outcomes import Outcome, Rule
+from layoutcts.formats.packing import Bytes
+from layoutcts.ops import operation
+from layoutcts.ops.common.operation import Demand, Validity
+from layoutcts.results.records import failure_of
+from layoutcts.runner.memory import Image
+from layoutcts.runner.remote.calls import Calls, Creation, Packing, roles_to_resolve
+from layoutcts.runner.session import (
+    PACKED_NOTE,
+    Evidence,
+    Result,
+    Session,
+    data_of_run,
+    failed,
+    judge_acceptance,
+    judge_refusal,
+)
+from layoutcts.runner.settings import Settings
+from layoutcts.runner.staging import Answer, Staged, Unresolved
+
+_BATCH = 512
+_WINDOW = 256  # cases on their way at once
+_WINDOW_BYTES = 16 << 20
+_GRACE_SECONDS = 5.0  # the runner reports a hang itself; the host's own limit is for a link that has gone silent
+
+
+class _Run(NamedTuple):
+    answer: Answer
+    staged: list[Staged]
+    packings: list[Packing]
+
+
+@dataclass(slots=True)
+class _Job:
+    case: Case
+    validity: Validity
+    resolved: list[str]
+    asked: Creation | None = None  # the answer of the first pass
+    result: Result | None = None
+    kernel: str = ""
+    runs: list[_Run] = field(default_factory=list)
+
+
+class RemoteSession(Session):
+    def __init__(self, backend: Backend, settings: Settings) -> None:
+        super().__init__(backend, settings.skip_reference)
+        assert isinstance(backend, RemoteBackend)
+        self._remote, self._timeout = backend, settings.timeout
+        self._calls = Calls(backend, self.stager, settings.timeout)
+        self._window = 8  # it starts small, so that a backend that is replaced often wastes little
+        self._expects_refusals = True
+
+    def run(self, case: Case) -> Result:
+        (result,) = self.run_all([case])
+        return result
+
+    def run_all(self, cases: Sequence[Case]) -> Iterator[Result]:
+        for start in range(0, len(cases), _BATCH):
+            yield from self._run_batch(cases[start : start + _BATCH])
+
+    def _run_batch(self, cases: Sequence[Case]) -> Iterator[Result]:
+        jobs = list(map(self._job, cases))
+        doubtful = [job for job in jobs if not job.result and self._is_doubtful(job)]
+        deque(self._stream(doubtful, self._ask, self._hear), maxlen=0)
+        open_jobs = [job for job in jobs if not job.result]
+        waits, refusals = set(map(id, open_jobs)), 0
+        with closing(self._stream(open_jobs, self._submit, self._collect)) as finished:
+            for job in jobs:
+                if id(job) in waits:
+                    next(finished)
+                assert job.result
+                refusals += job.result.outcome is Outcome.UNSUPPORTED
+                yield job.result
+        self._expects_refusals = refusals * 8 > len(jobs)
+
+    def _job(self, case: Case) -> _Job:
+        op = operation(case.op)
+        job = _Job(case, op.validity(case), roles_to_resolve(case))
+        if not self._remote.operations >> op.code & 1:
+            job.result = judge_refusal(case, job.validity, Unsupported(f"{case.op} is not offered"))
+        return job
+
+    def _is_doubtful(self, job: _Job) -> bool:
+        return bool(
+            job.resolved or job.validity.demand is not Demand.COMPUTE or self._expects_refusals or self.skip_reference
+        )
+
+    def _stream(
+        self, jobs: list[_Job], send: Callable[[_Job], int], receive: Callable[[_Job], None]
+    ) -> Generator[None, None, None]:
+        """Yields as each job ends. The jobs that follow a lost runner's last one go again, to a new runner."""
+        weights: deque[int] = deque()  # bytes that the host holds for each job that is on its way
+        held = 0
+        try:
+            for done, job in enumerate(jobs):
+                if not weights:
+                    self._remote.ensure_running(self.on_progress)
+                    self._remote.link.patience = self._timeout + min(self._timeout, _GRACE_SECONDS)
+                # Topped up in bursts, which the link writes at once.
+                if len(weights) <= self._window // 2 and held <= _WINDOW_BYTES // 2:
+                    while done + len(weights) < len(jobs) and len(weights) < self._window and held < _WINDOW_BYTES:
+                        weights.append(send(jobs[done + len(weights)]))
+                        held += weights[-1]
+                        self.on_progress()
+                try:
+                    receive(job)
+                except Lost as loss:
+                    job.result = self._blame(job, loss)
+                    self._remote.stop()
+                job.runs = []
+                held -= weights.popleft()
+                if self._remote.is_running:
+                    self._window = min(self._window + 1, _WINDOW)
+                else:
+                    weights.clear()
+                    held, self._window = 0, 1
+                self.on_progress()
+                yield
+        finally:
+            if weights:  # nobody will read their replies
+                self._remote.stop()
+
+    def _blame(self, job: _Job, loss: Lost) -> Result:
+        if loss.cause is Cause.NO_MEMORY:
+            return Result(Outcome.NOT_RUN, str(loss))
+        outcome, rule, message = Outcome.CRASHED, Rule.NO_CRASH, str(loss)
+        if loss.cause is Cause.TIMED_OUT:
+            outcome, rule, message = Outcome.TIMED_OUT, Rule.FINISHES, f"no result within {self._timeout:g} s"
+        return Result(outcome, job.kernel, failure_of(job.case, outcome, rule, job.kernel, message))
+
+    def _ask(self, job: _Job) -> int:
+        self._calls.create(job.case, job.resolved)
+        self._calls.destroy()
+        return 0
+
+    def _hear(self, job: _Job) -> None:
+        job.asked = self._created(job)
+        self._calls.destroyed()
+
+    def _created(self, job: _Job) -> Creation:
+        """Gives the job its result if it is not to be executed."""
+        job.kernel = ""
+        creation = self._calls.created(job.resolved)
+        if creation.status == abi.SUCCESS:
+            job.kernel = creation.text
+            job.result = judge_acceptance(job.case, job.validity, job.kernel, self.skip_reference)
+        else:
+            job.result = judge_refusal(job.case, job.validity, refusal_of(creation.status, creation.text))
+        return creation
+
+    def _submit(self, job: _Job) -> int:
+        case, calls = job.case, self._calls
+        try:
+            job.runs = [self._stage(data_of_run(case, run), job.asked) for run in range(case.setup.runs)]
+        except Unresolved as error:
+            job.result = failed(case, Rule.RESOLVES, job.kernel, str(error))
+            return 0
+        calls.create(case, job.resolved)
+        weight = 0
+        for _, staged, packings in job.runs:
+            for packing in packings:
+                calls.pack(packing)
+            calls.execute(case, staged)
+            weight += sum(buffer.before.frame.size << buffer.is_output for buffer in staged)
+        calls.destroy()
+        return weight
+
+    def _stage(self, case: Case, asked: Creation | None) -> _Run:
+        plains = {}
+
+        def placeholder(role: str, plain: Image, size: int) -> Bytes:
+            plains[role] = plain
+            return np.zeros(size, np.uint8)
+
+        answer = self.stager.answer(case)
+        layouts, sizes = (asked.layouts, asked.sizes) if asked else ({}, {})
+        staged = self.stager.stage(case, answer, layouts, sizes, placeholder)
+        packings = [Packing(role, plains[role], image) for role, _, _, image, _, _ in staged if role in plains]
+        return _Run(answer, staged, packings)
+
+    def _collect(self, job: _Job) -> None:
+        if not job.runs:
+            return
+        creation = self._created(job)
+        if not job.result and job.asked and (creation.layouts, creation.sizes) != (job.asked.layouts, job.asked.sizes):
+            job.result = failed(job.case, Rule.RESOLVES, job.kernel, "`any` resolved differently the second time")
+            self._remote.stop()  # it is about to execute on buffers of the wrong size
+            return
+        refused = job.result is not None
+        for run in job.runs:
+            try:
+                result = self._judge(job, run, creation.scratch_bytes, refused)
+            except Lost:
+                if not (job.result and job.result.failure):
+                    raise
+                self._remote.stop()  # in a run that a local worker would not have begun
+                return
+            if result:
+                earlier = job.result.allowances if job.result else frozenset()
+                job.result = result._replace(allowances=result.allowances | earlier) if earlier else result
+        self._calls.destroyed()
+        if job.result and job.result.failure and "guard" in job.result.failure["regions"]:
+            self._remote.stop()  # a stray write may have hit anything
+
+    def _judge(self, job: _Job, run: _Run, scratch_bytes: int, refused: bool) -> Result | None:
+        """Reads the replies of one execution. None if the case was decided before it."""
+        case, (answer, staged, packings) = job.case, run
+        decided = refused or bool(job.result and job.result.failure)
+        errors = [error for packing in packings if (error := self._calls.packed(packing))]
+        if self.on_evidence and not decided and not errors:
+            self.on_evidence(Evidence(case, answer, staged, {}))
+        frames = self._calls.executed(staged, scratch_bytes)
+        if decided:
+            return None
+        if isinstance(frames, BackendError):
+            return failed(case, Rule.EXECUTES, job.kernel, str(errors[0] if errors else frames))
+        if errors:
+            raise garbled("it reports an execution on an input that was not packed")
+        if "scratch" in frames:
+            staged = [*staged, self.stager.scratch(scratch_bytes)]
+        return self.conclude(case, job.kernel + PACKED_NOTE if packings else job.kernel, answer, staged, frames)

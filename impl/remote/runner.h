@@ -1,0 +1,113 @@
+/* The remote runner: serves cases to a layoutcts on another machine. docs/remote-protocol.md has the messages. */
+#ifndef LCTS_RUNNER_H
+#define LCTS_RUNNER_H
+
+#define _GNU_SOURCE
+#define _DARWIN_C_SOURCE
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "layoutcts.h"
+
+#if UINTPTR_MAX != UINT64_MAX || (defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+#error "the layoutcts runner needs a 64-bit little-endian target: problems arrive laid out as such"
+#endif
+
+#define GREETING "layoutcts-runner 1\n"
+
+enum { OPEN = 1, STORE, CREATE, PACK, EXECUTE, DESTROY, ENDED };                /* kinds of message */
+enum { SIGNALLED = 1, TIMED_OUT, NO_MEMORY, BAD_REQUEST, CANNOT_LOAD };         /* why the runner ends */
+enum { INPUT_FILL = 0xFF, OUTPUT_FILL = 0xAA, POISON = 0xFF, SPARSE_PAGE = 4096 };
+
+/* link.c: messages. A request that is cut short, or anything else that is wrong, ends the process. */
+
+typedef struct {
+    uint32_t kind;
+    uint8_t *memory; /* from malloc; whoever keeps it sets this to NULL */
+    uint8_t *next;
+    uint64_t left;
+} request;
+
+void open_link(void);
+bool receive(request *message); /* false when the host has closed the link */
+uint8_t *take(request *message, uint64_t count);
+uint32_t take32(request *message);
+uint64_t take64(request *message);
+
+void begin_reply(uint32_t kind);
+uint8_t *put(const void *data, uint64_t count); /* the copy stays in place until the next put */
+void put32(uint32_t value);
+void put64(uint64_t value);
+void put_text(const char *text);
+void end_reply(void);
+void flush_replies(void);
+
+_Noreturn void end_now(uint32_t cause, const char *text); /* safe in a signal handler */
+_Noreturn void give_up(uint32_t cause, const char *text); /* sends finished replies first */
+void require(bool condition, const char *what);
+void *allocate(void *old, uint64_t bytes);
+
+/* watchdog.c: tells the host of a crash or a hang, which ssh and adb would not. */
+
+void start_watchdog(void);
+void set_time_limit(uint64_t milliseconds); /* of each call into the backend */
+void enter_backend(void);
+uint64_t leave_backend(void); /* nanoseconds since enter_backend */
+
+/* blocks.c: the bytes that the host has stored here, by number. */
+
+typedef struct {
+    void *memory;
+    uint8_t *data;
+    uint64_t bytes;
+    uint64_t serial; /* never used twice */
+} block;
+
+void store_block(uint32_t number, void *memory, uint8_t *data, uint64_t bytes);
+const block *find_block(uint32_t number);
+
+/* arenas.c: buffers between a guard page and sentinel bytes. */
+
+typedef struct {
+    uint64_t margin; /* sentinel bytes on both sides of an image */
+    bool guard_at_start;
+    uint32_t misalign;
+} placing;
+
+typedef struct {
+    uint8_t *start; /* of the memory between the guard pages */
+    uint64_t capacity;
+    uint8_t *allocation;
+    uint64_t margin, lead, size, trail;
+    const block *pages; /* those that the images of a sparse buffer hold; NULL for a dense one */
+    uint64_t holds;     /* the serial of the image that was last found here, and need not be copied again */
+} arena;
+
+void position(arena *self, const placing *how, uint64_t alignment, uint64_t size, const block *pages);
+void fill_image(arena *self, const block *image);
+bool holds_image(arena *self, const block *image);
+void put_image(const arena *self, const block *like);
+void fill_poison(arena *self);
+bool holds_sentinels(const arena *self);
+void put_sentinels(const arena *self);
+
+/* sha256.c */
+
+bool hash_file(const char *path, char hex[65]);
+
+/* serve.c */
+
+typedef struct {
+    const char *library; /* NULL for a backend that is linked in */
+    uint64_t cache_bytes;
+} options;
+
+void serve(const options *given);
+
+/* main.c */
+
+const lcts_backend *load_backend(const char *library);
+
+#endif
