@@ -126,7 +126,7 @@ def _parse_whole(text: str, low: int, high: int) -> int:
     return int(text)
 
 
-def _parse_number(text: str) -> float:
+def parse_number(text: str) -> float:
     try:
         if isfinite(struct.unpack("<f", struct.pack("<f", float(text)))[0]):
             return float(text)
@@ -144,7 +144,7 @@ def _parse_quantization(text: str, whole: bool) -> Quantization:
     mask = _parse_whole(fields[0], 0, 4095)
     if len(fields) == 1:
         return Quantization(role, mask)
-    return Quantization(role, mask, _parse_whole(fields[1], -(2**31), 2**31 - 1) if whole else _parse_number(fields[1]))
+    return Quantization(role, mask, _parse_whole(fields[1], -(2**31), 2**31 - 1) if whole else parse_number(fields[1]))
 
 
 def _parse_post_op(text: str) -> PostOp:
@@ -153,9 +153,9 @@ def _parse_post_op(text: str) -> PostOp:
     if name == "sum" and len(fields) <= 3 and not sides:
         scale, zero_point, dtype = [*fields, *("1", "0", "")[len(fields) :]]
         shift = _parse_whole(zero_point, -(2**24), 2**24)
-        return PostOp(name, _parse_number(scale), shift, dtype=dtype and parse_dtype(dtype).name)
+        return PostOp(name, parse_number(scale), shift, dtype=dtype and parse_dtype(dtype).name)
     if name in ELTWISE_ALGORITHMS and len(fields) <= 2 and not sides:
-        alpha, beta = map(_parse_number, [*fields, "0", "0"][:2])
+        alpha, beta = map(parse_number, [*fields, "0", "0"][:2])
         return PostOp(name, alpha, beta)
     if name in (*BINARY_ALGORITHMS, "prelu") and not fields and len(sides) == 1 + (name == "select"):
         return PostOp(name, operand=parse_tensor(sides[0]), condition=parse_tensor(sides[1]) if sides[1:] else None)
