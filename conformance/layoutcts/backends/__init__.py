@@ -14,6 +14,7 @@ ADAPTERS = {
     "onednn": "layoutcts.backends.onednn",
     "openvino": "layoutcts.backends.openvino",
     "python": "layoutcts.backends.python",
+    "torch": "layoutcts.backends.torch",
     "remote": "layoutcts.backends.remote",
 }
 
