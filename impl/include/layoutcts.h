@@ -83,10 +83,11 @@ enum {
     LCTS_SCALES = 16,           /* plus a tensor argument: f32, row-major over the masked dims */
     LCTS_ZERO_POINTS = 32,      /* plus a tensor argument: s32, likewise */
     LCTS_POST_OP_OPERAND = 64,  /* plus the post-op's index */
-    LCTS_POST_OP_CONDITION = 128 /* plus the post-op's index */
+    LCTS_POST_OP_CONDITION = 128, /* plus the post-op's index */
+    LCTS_GRAPH_TENSOR = 256     /* plus the tensor's index in its graph */
 };
 
-enum { LCTS_REORDER = 1, LCTS_BINARY = 2, LCTS_INNER_PRODUCT = 3 };
+enum { LCTS_REORDER = 1, LCTS_BINARY = 2, LCTS_INNER_PRODUCT = 3, LCTS_GRAPH = 4 };
 
 /* Variants of LCTS_BINARY, and algorithms of LCTS_POST_BINARY. */
 enum {
@@ -118,6 +119,44 @@ typedef struct lcts_post_op {
     const lcts_tensor *condition; /* of a select */
 } lcts_post_op;
 
+/* Kinds of op in a graph, which docs/graphs.md defines. The first seven are numbered as in LCTS_BINARY. */
+enum {
+    LCTS_OP_ADD = 1, LCTS_OP_MULTIPLY, LCTS_OP_MAXIMUM, LCTS_OP_MINIMUM, LCTS_OP_DIVIDE, LCTS_OP_SUBTRACT,
+    LCTS_OP_GREATER_EQUAL, LCTS_OP_SELECT, LCTS_OP_MATMUL, LCTS_OP_SOFTMAX, LCTS_OP_REDUCE_SUM, LCTS_OP_GEN_INDEX,
+    LCTS_OP_TANH, LCTS_OP_EXP, LCTS_OP_QUANTIZE, LCTS_OP_DEQUANTIZE, LCTS_OP_DYNAMIC_DEQUANTIZE, LCTS_OP_TYPE_CAST,
+    LCTS_OP_STATIC_TRANSPOSE, LCTS_OP_STATIC_RESHAPE, LCTS_OP_REORDER
+};
+
+typedef struct lcts_graph_op {
+    uint32_t struct_size;
+    int32_t kind;
+    int32_t input_count;
+    int32_t output_count; /* a softmax may have its statistics as a second output */
+    int32_t inputs[3];    /* indices among the graph's tensors */
+    int32_t outputs[2];
+    int32_t transpose_a, transpose_b;
+    uint32_t axes;                      /* bit d: a softmax, a sum or an index runs along dim d */
+    int32_t order[LCTS_MAX_RANK];       /* dim d of a transpose's result is dim order[d] of its input */
+    int64_t group_shape[LCTS_MAX_RANK]; /* the block of elements that share a scale and a zero point */
+    const float *scales;                /* row-major over those blocks, unless they are inputs */
+    const int32_t *zero_points;         /* likewise; NULL for none */
+} lcts_graph_op;
+
+/* The type to which a graph lets a product round its operands first. */
+enum { LCTS_FPMATH_STRICT = 0, LCTS_FPMATH_BF16, LCTS_FPMATH_F16, LCTS_FPMATH_ANY, LCTS_FPMATH_TF32 };
+
+/* Each op comes after those whose results it reads. The first `buffer_count` tensors have buffers: an output is
+ * one that an op makes, and a scalar is an LCTS_HOST_SCALAR. The others are LCTS_ANY, and need never exist. */
+typedef struct lcts_graph {
+    uint32_t struct_size;
+    int32_t op_count;
+    int32_t tensor_count;
+    int32_t buffer_count;
+    const lcts_graph_op *const *ops;
+    const lcts_tensor *const *tensors;
+    int32_t fpmath;
+} lcts_graph;
+
 /* The problem and all that it points to live only until create() returns. */
 typedef struct lcts_problem {
     uint32_t struct_size;
@@ -131,6 +170,7 @@ typedef struct lcts_problem {
     uint32_t zero_point_masks[LCTS_TENSOR_ARGS];
     const lcts_post_op *const *post_ops;
     int32_t post_op_count;
+    const lcts_graph *graph; /* for LCTS_GRAPH, which uses none of the fields from `tensors` to here */
 } lcts_problem;
 
 /* The tensor's buffer starts `offset` bytes into an allocation whose other bytes are sentinels. An adapter
@@ -155,7 +195,8 @@ enum {
     LCTS_ALLOW_E8M0_TRUNCATES = 0x40,
     LCTS_ALLOW_RECIPROCAL_SCALE = 0x80,
     LCTS_ALLOW_INT8_PAIR_SATURATION = 0x100,
-    LCTS_ALLOW_MASKED_ROW_NAN = 0x200
+    LCTS_ALLOW_MASKED_ROW_NAN = 0x200,
+    LCTS_ALLOW_E4M3_SATURATES = 0x400
 };
 
 /* Strings that a backend returns stay valid until its next call, at the least. */

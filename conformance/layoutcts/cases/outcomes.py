@@ -72,4 +72,5 @@ ALLOWANCES = {
     "reciprocal_scale": "a dst scale may be applied as a product with its reciprocal",
     "int8_pair_saturation": "two neighbouring int8 products may be added with s16 saturation",
     "masked_row_nan": "softmax may give NaN for a fully masked row",
+    "e4m3_saturates": "f8_e4m3 may saturate at 448 where it would overflow to NaN",
 }

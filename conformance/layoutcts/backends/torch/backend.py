@@ -25,8 +25,10 @@ _NAMES = {
 _TYPES = {ours: getattr(torch, theirs) for ours, theirs in _NAMES.items() if hasattr(torch, theirs)}
 _NOT_OFFERED = re.compile(r"not (currently )?(implemented|supported)|(doesn't|does not) support", re.IGNORECASE)
 
-# PyTorch converts to a narrow float by way of f32.
-ALLOWANCES = frozenset({"double_rounding"})
+# PyTorch converts to a narrow float by way of f32, drops the sign on the way to e8m0, and saturates e4m3 since 2.12.
+ALLOWANCES = frozenset({"double_rounding", "e8m0_truncates"})
+if torch.__version__ >= (2, 12):
+    ALLOWANCES |= {"e4m3_saturates"}
 ACCELERATOR_JOBS = 4  # each process holds a context of its own on the device
 MAX_MIRRORED_BYTES = 2**30
 

@@ -27,8 +27,7 @@ def _between(actual: Values, low: Values, high: Values, dtype: DType) -> Values:
 def strictly_right(codes: Codes, expected: Codes, bounds: Interval, dtype: DType) -> Values:
     actual, usual = decode(codes, dtype), decode(expected, dtype)
     right = (codes == expected) | bounds.free | (np.isnan(actual) & np.isnan(usual))
-    if not dtype.has_nan:
-        right |= np.isnan(bounds.low)
+    right |= np.isnan(bounds.low) & (np.isnan(actual) & np.isnan(bounds.high) if dtype.has_nan else True)
     if not bounds.signed_zero:
         right |= (actual == 0) & (usual == 0)
     if dtype.name == "boolean":
@@ -78,6 +77,13 @@ def _e8m0_truncates(actual: Values, bounds: Interval, dtype: DType) -> Values:
     return (bounds.low <= 0) | (actual > bounds.low / 2) & (actual <= bounds.high * 4 / 3)
 
 
+def _e4m3_saturates(actual: Values, bounds: Interval, dtype: DType) -> Values:
+    if dtype.name != "f8_e4m3":
+        return NOWHERE
+    above, below = bounds.high > dtype.highest, bounds.low < dtype.lowest
+    return np.asarray(above & (actual == dtype.highest) | below & (actual == dtype.lowest))
+
+
 # What each allowance about the last conversion accepts.
 CONVERSION_ALLOWANCES: dict[str, Callable[[Values, Interval, DType], Values]] = {
     "zero_sign": _zero_sign,
@@ -86,6 +92,7 @@ CONVERSION_ALLOWANCES: dict[str, Callable[[Values, Interval, DType], Values]] = 
     "bf16_flush": _bf16_flush,
     "e3m0_ties": _e3m0_ties,
     "e8m0_truncates": _e8m0_truncates,
+    "e4m3_saturates": _e4m3_saturates,
 }
 
 
