@@ -116,7 +116,8 @@ def convert(codes: Codes, source: DType, target: DType) -> Codes:
         return encode(integers.astype(np.float64), target)
     # Fold the bits that float64 would round away into a sticky one, so that only the last rounding counts.
     sticky = (integers & ~0x7FF) | ((integers & 0x7FF != 0) << 11)
-    return encode(np.where(np.abs(integers >> 53) > 1, sticky, integers).astype(np.float64), target)
+    inexact = (integers > 2**53) | (integers < -(2**53))
+    return encode(np.where(inexact, sticky, integers).astype(np.float64), target)
 
 
 def rounded(values: Values, dtype: DType) -> Values:

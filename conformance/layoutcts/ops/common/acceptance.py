@@ -74,7 +74,8 @@ def _e3m0_ties(actual: Values, bounds: Interval, dtype: DType) -> Values:
 def _e8m0_truncates(actual: Values, bounds: Interval, dtype: DType) -> Values:
     if dtype.name != "e8m0":
         return NOWHERE
-    return (bounds.low <= 0) | (actual > bounds.low / 2) & (actual <= bounds.high * 4 / 3)
+    high = np.maximum(bounds.high, rounded(bounds.high, DTYPES["f32"]))  # it is f32's exponent that is rounded
+    return np.asarray((bounds.low <= 0) | (actual > bounds.low / 2) & (actual <= high * 4 / 3))
 
 
 def _e4m3_saturates(actual: Values, bounds: Interval, dtype: DType) -> Values:
