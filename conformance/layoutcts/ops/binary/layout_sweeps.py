@@ -72,7 +72,7 @@ def high_rank_broadcasts(axes: Axes) -> Grids:
 
 
 def distinct_extents(axes: Axes) -> Grids:
-    """Every tag, and tags that no library names, on each operand alone, on extents that all differ."""
+    """Every tag, and tags that oneDNN does not name, on each operand alone, on extents that all differ."""
     problems = []
     for tag in unique((*axes.tags, *layouts.UNNAMED_TAGS)):
         dims = shapes.distinct_extents(tag_blocks(tag))

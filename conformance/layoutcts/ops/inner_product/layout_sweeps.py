@@ -85,7 +85,7 @@ def tag_pairs(axes: Axes) -> Grids:
 
 
 def distinct_extents(axes: Axes) -> Grids:
-    """Every tag, and tags that no library names, on src and on weights, on extents that all differ."""
+    """Every tag, and tags that oneDNN does not name, on src and on weights, on extents that all differ."""
     tags = unique([*_tags(axes), *(tag for tag in layouts.UNNAMED_TAGS if 2 <= tag_rank(tag) <= 5)])
     pairs = unique(pair for tag in tags for pair in ((tag, row_major(tag_rank(tag))), (row_major(tag_rank(tag)), tag)))
     options = modes(axes, F32)

@@ -97,7 +97,7 @@ def tag_pairs(axes: Axes) -> Grids:
 
 
 def distinct_extents(axes: Axes) -> Grids:
-    """Every tag, and tags that no library names, to and from a plain one, on extents that all differ."""
+    """Every tag, and tags that oneDNN does not name, to and from a plain one, on extents that all differ."""
     tags = unique((*axes.tags, *layouts.UNNAMED_TAGS))
     problems = [(*pair, shapes.distinct_extents(tag_blocks(tag))) for tag in tags for pair in _beside_plain(tag)[:2]]
     yield Grid("plain", _cross, problems, axes.offered(("s8", "s8"))[:1])
