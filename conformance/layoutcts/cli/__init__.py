@@ -21,6 +21,10 @@ COMMANDS = {
     "shrink": "reduce a failing case while it still breaks the same rule",
     "repro": "write a standalone C program for a case",
     "explore": "try random cases outside the profiles, and print the failing ones shrunk",
+    "waive": "draft a waiver file for a run's failures",
+    "new-backend": "write a starter backend in C or Python, with its build file, claim and pytest modules",
+    "diff": "compare two runs: new failures, fixes and lost support",
+    "report": "write a results folder's JUnit XML and HTML report again",
     "merge": "join the results folders of a run's shards",
 }
 

@@ -1,0 +1,41 @@
+"""What a backend in Python needs, for `--backend python:MODULE:ATTRIBUTE`. See docs/connect.md.
+
+Nothing here imports NumPy, so a backend's module can load its own libraries first.
+"""
+
+from layoutcts.backends.protocol import (
+    Backend,
+    BackendError,
+    Buffer,
+    Capabilities,
+    InvalidArguments,
+    Primitive,
+    Unsupported,
+)
+from layoutcts.cases.case import Attrs, Case, PostOp, Quantization, operands
+from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED, Tensor, geometry_of
+from layoutcts.errors import MissingIsa, UsageError
+from layoutcts.formats.geometry import Geometry
+
+__all__ = [
+    "ANY",
+    "HOST_SCALAR",
+    "STRIDED",
+    "Attrs",
+    "Backend",
+    "BackendError",
+    "Buffer",
+    "Capabilities",
+    "Case",
+    "Geometry",
+    "InvalidArguments",
+    "MissingIsa",
+    "PostOp",
+    "Primitive",
+    "Quantization",
+    "Tensor",
+    "Unsupported",
+    "UsageError",
+    "geometry_of",
+    "operands",
+]

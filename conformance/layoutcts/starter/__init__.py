@@ -1,0 +1,64 @@
+"""The starter backends that `layoutcts new-backend` writes."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from layoutcts.backends.abi import installed_file
+from layoutcts.errors import UsageError
+from layoutcts.plan.generator import render
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+class Starter(NamedTuple):
+    spec: str  # from inside its folder
+    spec_in_conftest: str  # an expression that holds from anywhere
+    templates: tuple[str, ...]  # the backend's source comes first
+    installed_folders: tuple[str, ...] = ()
+    build_commands: tuple[str, ...] = ()
+
+
+C_STARTER = Starter(
+    "build/libmy_backend.so",
+    'str(HERE / "build" / "libmy_backend.so")',
+    ("my_backend.c", "CMakeLists.txt"),
+    ("include", "remote"),
+    ("cmake -B build", "cmake --build build"),
+)
+PYTHON_STARTER = Starter("python:my_backend:MyBackend", '"python:my_backend:MyBackend"', ("my_backend.py",))
+
+
+def _files(starter: Starter) -> dict[str, str]:
+    files = {name: (_TEMPLATES / name).read_text() for name in (*starter.templates, "claim.toml")}
+    files["pytest.ini"] = "[pytest]\ntestpaths = generated\n"
+    files["conftest.py"] = (_TEMPLATES / "conftest.py.in").read_text().replace("@BACKEND@", starter.spec_in_conftest)
+    for name in starter.installed_folders:
+        files |= {f"{name}/{path.name}": path.read_text() for path in sorted(installed_file(name).iterdir())}
+    return files | {f"generated/{name}": text for name, text in render().items()}
+
+
+def write_starter(folder: Path, starter: Starter) -> None:
+    """Writes all of the files or none, and never over one that is there."""
+    files = _files(starter)
+    if taken := [name for name in files if os.path.lexists(folder / name)]:
+        others = f" and {len(taken) - 1} more of the starter's files" if len(taken) > 1 else ""
+        raise UsageError(f"{folder} already has {taken[0]}{others}; nothing was written")
+    made: list[Path] = []
+    try:
+        for name, text in files.items():
+            path = folder / name
+            for parent in reversed(path.parents):
+                if not parent.is_dir():
+                    parent.mkdir()
+                    made.append(parent)
+            with path.open("x") as file:
+                made.append(path)
+                file.write(text)
+    except OSError as error:
+        for done in reversed(made):
+            with suppress(OSError):
+                (done.rmdir if done.is_dir() else done.unlink)()
+        reason = "it exists, and is no folder" if isinstance(error, FileExistsError) else error.strerror
+        raise UsageError(f"cannot write {error.filename or path}: {reason}; nothing was written") from None
