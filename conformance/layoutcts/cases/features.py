@@ -32,7 +32,7 @@ class Feature(NamedTuple):
     name: str
     kind: Kind
     values: Callable[[Fields], Values]
-    # Cases that agree in these parts of their ids have the same values. Empty: it may read any part.
+    # Cases that agree in these parts of their ids have the same values. Empty for `tensor.*`, which joins others.
     reads: Parts
 
 
@@ -101,7 +101,7 @@ _OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
     "row_major": ("flag", "format", lambda tensor: tensor.format == row_major(len(tensor.dims))),
     "offset": ("flag", "layout", lambda tensor: tensor.offset > 0),
     "explicit_padding": ("flag", "layout", lambda tensor: bool(tensor.pad_lower or tensor.pad_upper)),
-    "view": ("flag", "layout", lambda tensor: tensor.is_view),
+    "view": ("flag", "layout", lambda tensor: tensor.is_view or _has_gaps(tensor)),
     "gaps": ("flag", "layout", _has_gaps),
     "zero_stride": ("flag", "layout", lambda tensor: tensor.stored_dims != tensor.dims),
     "runtime": ("flag", "layout", lambda tensor: tensor.runtime),
@@ -122,7 +122,12 @@ _OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
     "dims": ("word", "dims", lambda tensor: dims_text(tensor.dims) or NONE),
 }
 _AGAINST_DST: dict[str, Kind] = {"broadcast": "flag", "broadcast_dims": "word"}
-_MASKS = {"scale_mask": "scales", "zero_point_mask": "zero_points"}
+_MASKS = {
+    "scale_mask": "scales",
+    "zero_point_mask": "zero_points",
+    "scale_mask_split": "scales",
+    "zero_point_mask_split": "zero_points",
+}
 TENSOR_FEATURES = (*_OF_A_TENSOR, *_AGAINST_DST, *_MASKS)
 
 
@@ -162,9 +167,9 @@ def _broadcast(subject: str, kind: Kind, fields: Fields) -> Values:
     return tuple(letters != NONE if kind == "flag" else letters for letters in repeated)
 
 
-def _masks(subject: str, key: str, fields: Fields) -> Values:
-    entries = getattr(_attrs(key, fields.get(key)), key)
-    return tuple(entry.mask for entry in entries if subject in (entry.role, TENSOR))
+def _masks(subject: str, key: str, kind: Kind, fields: Fields) -> Values:
+    masks = [entry.mask for entry in getattr(_attrs(key, fields.get(key)), key) if subject in (entry.role, TENSOR)]
+    return tuple("01" in f"{mask:b}" if kind == "flag" else mask for mask in masks)
 
 
 def _tensor_feature(subject: str, name: str) -> Feature:
@@ -173,8 +178,10 @@ def _tensor_feature(subject: str, name: str) -> Feature:
 
     full = f"{subject}.{name}"
     if name in _MASKS:
-        return Feature(full, "number", partial(_masks, subject, _MASKS[name]), ((_MASKS[name], "whole"),))
-    if kind := _AGAINST_DST.get(name):
+        kind: Kind = "flag" if name.endswith("_split") else "number"
+        return Feature(full, kind, partial(_masks, subject, _MASKS[name], kind), ((_MASKS[name], "whole"),))
+    if name in _AGAINST_DST:
+        kind = _AGAINST_DST[name]
         return Feature(
             full, kind, partial(_broadcast, subject, kind), reading("dims", ("dst", "dims"), ("op", "whole"))
         )
@@ -199,6 +206,13 @@ def _of_setup(name: str, kind: Kind) -> Feature:
         return (name in fields,) if kind == "flag" else (type(default)(fields.get(name, default)),)
 
     return Feature(name, kind, values, ((name, "whole"),))
+
+
+def _of_program(name: str, pattern: str) -> Feature:
+    def values(fields: Fields) -> Values:
+        return tuple(dict.fromkeys(re.findall(pattern, fields.get("program", ""))))
+
+    return Feature(name, "word", values, (("program", "whole"),))
 
 
 def _all_dims(fields: Fields) -> list[tuple[int, ...]]:
@@ -234,6 +248,8 @@ CASE_FEATURES = {
             "sum_zero_point", "flag", lambda attrs: (op.beta != 0 for op in attrs.post_ops if op.name == "sum")
         ),
         _of_post_ops("sum_dtype", "word", lambda attrs: (each.dtype for each in attrs.post_ops if each.dtype)),
+        _of_program("node", r"=([A-Z]\w*)"),
+        _of_program("node_attribute", r"[:+](?![tv][0-9])([a-z]\w*)"),
         _of_setup("data", "word"),
         _of_setup("threads", "number"),
         _of_setup("runs", "number"),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from layoutcts.cases.case import BINARY_ALGORITHMS, ELTWISE_ALGORITHMS, RECIPES, Attrs
-from layoutcts.cases.features import NONE, Fields, Value, feature_named
+from layoutcts.cases.features import NONE, Fields, Value, Values, feature_named
 from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED
 from layoutcts.errors import UsageError, unknown
 from layoutcts.formats.dtypes import parse_dtype
@@ -55,10 +55,12 @@ class Term(NamedTuple):
     negated: bool = False
 
     def holds(self, fields: Fields) -> bool:
-        values = feature_named(self.feature).values(fields)
+        others = feature_named(self.other).values(fields) if self.other else ()
+        return self.accepts(feature_named(self.feature).values(fields), others)
+
+    def accepts(self, values: Values, others: Values) -> bool:
         if self.other:
-            others, equal = feature_named(self.other).values(fields), self.relation == "="
-            results = [(value == other) == equal for value in values for other in others]
+            results = [(value == other) == (self.relation == "=") for value in values for other in others]
         else:
             results = [self._passes(value) for value in values]
         return (all(results) if self.every else any(results)) != self.negated

@@ -4,13 +4,16 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from layoutcts.plan.families import Family
 from layoutcts.qualify.policy import Policy
 from layoutcts.results.records import Record
 from layoutcts.results.store import Results, ResultsWriter
 from layoutcts.results.summary import Tally, summary_of
+
+if TYPE_CHECKING:
+    from layoutcts.triage.groups import Group
 
 
 class Destination(NamedTuple):
@@ -29,6 +32,7 @@ class Collector:
         folder = Path(self._temporary.name) if self._temporary else Path(destination.folder or "")
         self._writer = ResultsWriter(folder, manifest, destination.resume, destination.overwrite)
         self.finished: set[str] = set()
+        self.groups: list[Group] = []  # of the unwaived failures, once the run is finished
         for record in self._writer.resumed():
             self._count(record)
         policy.store(folder)
@@ -61,6 +65,11 @@ class Collector:
         wall = time.monotonic() - self._started
         waivers = self.policy.waiver_report(self._manifest["backend"])
         summary = summary_of(self._manifest, self.tally, wall, interrupted, waivers)
+        if self.tally.failing:
+            from layoutcts.triage.groups import group_failures
+
+            self.groups = group_failures(self.judged_records)
+        summary["groups"] = [group.as_json() for group in self.groups]
         failures = (failure for record in self.judged_records() for failure in record.failures)
         self._writer.finish(summary, failures if self.tally.failing else ())
         return summary

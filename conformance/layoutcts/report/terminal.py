@@ -2,16 +2,23 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
 
 from layoutcts.cases.outcomes import RULE_TEXTS
 from layoutcts.results.records import Failure
 
+if TYPE_CHECKING:
+    from layoutcts.triage.groups import Group
+
 _SHOWN_REASONS = 5
+_SHOWN_IN_FULL, _SHOWN_GROUPS = 10, 50
 
 
 def printable(text: str) -> str:
     """A backend's or a user's text, unable to steer the terminal."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
@@ -38,13 +45,33 @@ def failure_text(failure: Failure, backend: dict[str, Any]) -> str:
     return "\n".join(map(printable, lines))
 
 
+def groups_text(groups: "list[Group]", backend: dict[str, Any]) -> str:
+    """The largest groups with their smallest member's failure, and the next with its id alone."""
+    total = sum(group.count for group in groups)
+    if total == 1:
+        return failure_text(groups[0].smallest, backend)
+    parts = [f"{total:,} failures in {len(groups):,} group{'s' * (len(groups) > 1)}"]
+    for number, group in enumerate(groups[:_SHOWN_GROUPS], 1):
+        counts = ", ".join(f"{count:,} under {rule}" for rule, count in group.rules.items())
+        if group.condition:
+            counts += f"; {group.passing:,} such cases passed" if group.passing > 1 else ""
+            counts += {0: "; no such case passed", 1: "; 1 such case passed"}.get(group.passing, "")
+        head = [printable(f"Group {number}: {group.title}"), printable(f"  {counts}. The smallest:")]
+        in_full = number <= _SHOWN_IN_FULL
+        smallest = failure_text(group.smallest, backend) if in_full else printable(group.smallest["id"])
+        parts.append("\n".join([*head, indent(smallest, "  ")]))
+    if rest := groups[_SHOWN_GROUPS:]:
+        parts.append(f"{sum(group.count for group in rest):,} failures are in smaller groups, which --out keeps")
+    return "\n\n".join(parts)
+
+
 def totals_text(totals: dict[str, int]) -> str:
     return ", ".join(
         f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items() if count or name in ("passed", "failed")
     )
 
 
-def _why_incomplete(summary: dict[str, Any]) -> str:
+def why_incomplete(summary: dict[str, Any]) -> str:
     totals = summary["totals"]
     if summary["interrupted"] or totals["not_run"]:
         return "not every case ran"
@@ -95,7 +122,7 @@ def summary_text(summary: dict[str, Any], folder: Path | None) -> str:
         f"Backend: {backend['name']} {backend['version']}, ISA {backend['isa']}; profile: {summary['profile']}",
         f"Cases: {totals_text(totals)} in {seconds['wall']:.1f} s ({seconds['backend']:.1f} s inside the backend)",
         f"Verdict: {summary['verdict']}"
-        + (f" ({_why_incomplete(summary)})" if summary["verdict"] == "incomplete" else ""),
+        + (f" ({why_incomplete(summary)})" if summary["verdict"] == "incomplete" else ""),
     ]
     if folder:
         lines.append(f"Results: {folder}")

@@ -9,6 +9,8 @@ from layoutcts.cases.ids import attrs_text, case_id
 from layoutcts.cases.outcomes import Outcome
 from layoutcts.cases.tensor import ANY, Tensor, geometry_of
 
+PACKED_NOTE = " (an input packed by the backend)"  # may follow the kernel in a note
+
 
 class Mismatch(TypedDict):
     role: str

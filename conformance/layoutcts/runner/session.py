@@ -11,12 +11,10 @@ from layoutcts.cases.outcomes import Outcome, Rule
 from layoutcts.formats.packing import Bytes
 from layoutcts.ops import operation
 from layoutcts.ops.common.operation import Demand, Validity
-from layoutcts.results.records import Failure, failure_of
+from layoutcts.results.records import PACKED_NOTE, Failure, failure_of
 from layoutcts.runner.judge import judge
 from layoutcts.runner.memory import Arena, Image
 from layoutcts.runner.staging import SCRATCH_ALIGNMENT, Answer, Staged, Stager, Unresolved
-
-PACKED_NOTE = " (an input packed by the backend)"
 
 
 class Result(NamedTuple):

@@ -1,0 +1,95 @@
+"""A draft waiver file: a waiver for each group, which covers all its failures and no case that passed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from layoutcts.cases.outcomes import RULE_TEXTS
+from layoutcts.cases.selectors import Condition, Term
+from layoutcts.results.toml_tables import FORMAT_VERSION, quoted
+from layoutcts.triage.groups.causes import sample
+from layoutcts.triage.groups.gathering import Finding, Group, Records, findings
+from layoutcts.triage.groups.ids import Ids
+from layoutcts.triage.groups.population import Population
+from layoutcts.triage.groups.search import Rows, Search
+from layoutcts.triage.groups.table import table_of
+
+_LEAST_COVERED = 4  # fewer cases read better as ids, and waive less
+_LEAST_FOR_A_WHOLE_KERNEL = 100
+_MOST_FURTHER_TERMS = 5
+_MOST_MISSES = 12
+
+
+def _exact_conditions(failed: Population, passed: Population) -> Iterator[Condition]:
+    """Learnt from a sample of the passes, which takes in any pass that a condition turns out to meet."""
+    shown, left, misses = sample(np.arange(passed.size)), np.arange(failed.size), 0
+    search = Search(table_of(failed, passed.part(shown)))
+    while len(left) >= _LEAST_COVERED and misses < _MOST_MISSES:
+        rows = Rows(left, failed.size + np.arange(len(shown)))
+        tests = search.certain(rows, _MOST_FURTHER_TERMS)
+        if not tests:
+            return
+        condition, covered = search.condition(tests), search.narrowed(rows, tests).failed
+        if len(covered) < max(_LEAST_COVERED, sum(max(len(term.operands), 1) for term in condition.terms)):
+            misses += 1
+        elif len(met := passed.meeting(condition)):
+            shown, misses = np.union1d(shown, sample(met)), misses + 1
+            search = Search(table_of(failed, passed.part(shown)))
+            continue
+        else:
+            yield condition
+        left = np.setdiff1d(left, covered, assume_unique=True)
+
+
+def _selector(finding: Finding) -> tuple[list[Condition], list[str]]:
+    """Conditions, and the ids that they leave out."""
+    group, passes = finding
+    terms = (Term("op", "=", (group.op,)), *(group.condition.terms if group.condition else ()))
+    if not passes:
+        enough = _LEAST_COVERED if group.condition else _LEAST_FOR_A_WHOLE_KERNEL
+        return ([Condition(terms)], []) if group.count >= enough and "R6" not in group.rules else ([], group.ids)
+    if group.count < _LEAST_COVERED:
+        return [], group.ids
+    failed = Population.of(Ids(group.ids))
+    conditions = [Condition(terms + further.terms) for further in _exact_conditions(failed, passes())]
+    left = np.ones(group.count, bool)
+    for condition in conditions:
+        left[failed.meeting(condition)] = False
+    return conditions, [group.ids[place] for place in np.flatnonzero(left)]
+
+
+def _entry(key: str, values: Sequence[str], long: bool = False) -> list[str]:
+    if len(values) == 1:
+        return [f"{key} = {quoted(values[0])}"]
+    if not long:
+        return [f"{key} = [{', '.join(map(quoted, values))}]"]
+    return [f"{key} = [", *(f"    {quoted(value)}," for value in values), "]"] if values else []
+
+
+def _waiver(finding: Finding, backends: Sequence[Mapping[str, Any]]) -> tuple[Group, str]:
+    group, (conditions, ids) = finding.group, _selector(finding)
+    rules = sorted(group.rules, key=lambda rule: (len(rule), rule))
+    lines = [
+        f"# {group.count:,} failure{'s' * (group.count > 1)}; the smallest is {quoted(group.smallest['id'])[1:-1]}",
+        *(f"# {rule}: {RULE_TEXTS[rule]}" for rule in rules),
+        "[[waiver]]",
+        f"reason = {quoted(group.title)}",
+        'link = ""',
+        *_entry("backend", list(dict.fromkeys(backend["name"] for backend in backends))),
+        *_entry("version", list(dict.fromkeys(backend["version"] for backend in backends))),
+        *_entry("kernel", [group.kernel or ""]),
+        f"rules = [{', '.join(map(quoted, rules))}]",
+        *_entry("when", list(map(str, conditions)), long=True),
+        *_entry("ids", sorted(ids), long=True),
+    ]
+    return group, "\n".join(lines)
+
+
+def draft(records: Records, backends: Sequence[Mapping[str, Any]]) -> str:
+    """The text of the file. `backends` are those of the runs that the records are from."""
+    waivers = [_waiver(finding, backends) for finding in findings(records)]
+    waivers.sort(key=lambda waiver: (-waiver[0].count, waiver[0].title))
+    advice = "# Give each waiver its real reason and a link, and perhaps `expires = YYYY-MM-DD`."
+    head = f"{advice if waivers else '# No failure needs a waiver.'}\nformat_version = {FORMAT_VERSION}"
+    return "\n\n".join([head, *(text for _, text in waivers)]) + "\n"

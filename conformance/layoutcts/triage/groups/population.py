@@ -1,0 +1,165 @@
+"""The features of many cases at once. Each is worked out once for all the cases that agree in the parts it reads."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layoutcts.cases.features import (
+    POST,
+    TENSOR,
+    Aspect,
+    Parts,
+    Values,
+    aspect_of,
+    feature_named,
+    is_tensor_key,
+)
+from layoutcts.cases.selectors import Condition, Term
+from layoutcts.triage.groups.ids import Ids
+
+Numbers = NDArray[Any]
+
+
+class Coded(NamedTuple):
+    """Case i has `distinct[indices[i]]`."""
+
+    distinct: list[Any]
+    indices: Numbers
+
+
+def coded(items: Sequence[Any]) -> Coded:
+    numbers: dict[Any, int] = defaultdict(count().__next__)
+    indices = np.fromiter(map(numbers.__getitem__, items), np.int32, len(items))
+    return Coded(list(numbers), indices)
+
+
+def _renumbered(keys: Numbers) -> tuple[Numbers, Numbers]:
+    """Equal keys get one number, counting from 0. Also the place of one key for each number."""
+    if keys.max(initial=0) > 1 << 22:
+        numbers = np.unique(keys, return_inverse=True)[1].astype(np.int32)
+    else:
+        used = np.zeros(keys.max(initial=0) + 1, bool)
+        used[keys] = True
+        numbers = (np.cumsum(used, dtype=np.int32) - 1)[keys]
+    examples = np.zeros(numbers.max(initial=-1) + 1, np.int32)
+    examples[numbers] = np.arange(len(numbers), dtype=np.int32)
+    return numbers, examples
+
+
+def _combinations(size: int, parts: Iterable[Numbers]) -> tuple[Numbers, Numbers]:
+    """As `_renumbered`, for keys of several parts."""
+    numbers, examples = np.zeros(size, np.int32), np.zeros(min(size, 1), np.int32)
+    for part in parts:
+        numbers, examples = _renumbered(numbers.astype(np.int64) * (int(part.max(initial=0)) + 1) + part)
+    return numbers, examples
+
+
+def _rows(columns: Sequence[Coded], places: Numbers) -> Iterable[tuple[Any, ...]]:
+    lists = [[distinct[index] for index in indices[places].tolist()] for distinct, indices in columns]
+    return zip(*lists, strict=True) if lists else [()] * len(places)
+
+
+class Population:
+    """Cases, as a column for each field of their ids. A case that lacks a field has None there."""
+
+    def __init__(self, size: int, fields: dict[str, Coded]) -> None:
+        self.size, self._fields = size, fields
+        self.roles = list(filter(is_tensor_key, fields))
+        self.subjects = self.roles + [POST] * ("post_ops" in fields)
+        self._known: dict[str, Coded] = {}
+
+    @classmethod
+    def of(cls, ids: Ids) -> "Population":
+        texts: dict[str, list[str | None]] = defaultdict(lambda: [None])
+        keys: dict[str, int] = defaultdict(count().__next__)
+        key_of, index_of = np.empty((2, len(ids.number_of)), np.int32)
+        for field, number in ids.number_of.items():
+            key, _, text = field.partition("=")
+            key_of[number], index_of[number] = keys[key], len(texts[key])
+            texts[key].append(text)
+        numbers = np.asarray(ids.numbers)
+        rows, field_keys = np.repeat(np.arange(len(ids), dtype=np.int32), ids.lengths), key_of[numbers]
+        fields = {}
+        for key, number in keys.items():
+            here, indices = field_keys == number, np.zeros(len(ids), np.min_scalar_type(len(texts[key])))
+            indices[rows[here]] = index_of[numbers[here]]
+            fields[key] = Coded(texts[key], indices)
+        return cls(len(ids), fields)
+
+    def part(self, rows: Numbers) -> "Population":
+        fields = {}
+        for key, (texts, indices) in self._fields.items():
+            chosen = indices[rows]
+            numbers, examples = _renumbered(chosen.astype(np.int32))
+            if (used := [texts[index] for index in chosen[examples].tolist()]) != [None]:
+                fields[key] = Coded(used, numbers.astype(indices.dtype))
+        return Population(len(rows), fields)
+
+    def followed_by(self, other: "Population") -> "Population":
+        fields = {}
+        for key in {**self._fields, **other._fields}:
+            first, second = (each._fields.get(key, Coded([None], np.zeros(each.size, int))) for each in (self, other))
+            texts, numbers = coded(first.distinct + second.distinct)
+            own, others = numbers[: len(first.distinct)], numbers[len(first.distinct) :]
+            fields[key] = Coded(texts, np.concatenate([own[first.indices], others[second.indices]]))
+        return Population(self.size + other.size, fields)
+
+    def _aspect(self, key: str, aspect: Aspect) -> Numbers:
+        texts, indices = self._fields[key]
+        return coded([text and aspect_of(text, aspect) for text in texts]).indices[indices]
+
+    def study(self, names: Iterable[str]) -> None:
+        """Work out several features together, which is quicker than one by one."""
+        alike: dict[Parts, list[str]] = defaultdict(list)
+        for name in names:
+            if name not in self._known:
+                alike[feature_named(name).reads].append(name)
+        for reads, members in alike.items():
+            parts = [
+                (key, aspect)
+                for subject, aspect in reads
+                for key in (self.roles if subject == TENSOR else self._fields.keys() & {subject})
+            ]
+            classes, examples = _combinations(self.size, (self._aspect(*part) for part in parts))
+            numbers: list[dict[Values, int]] = [defaultdict(count().__next__) for _ in members]
+            readers = [(feature_named(name).values, own) for name, own in zip(members, numbers, strict=True)]
+            found = array("i")
+            for row in _rows([self._fields[key] for key, _ in parts], examples):
+                fields = {key: text for (key, _), text in zip(parts, row, strict=True) if text is not None}
+                found.extend([number_of[read(fields)] for read, number_of in readers])
+            for name, own, indices in zip(members, numbers, np.reshape(found, (-1, len(members))).T, strict=True):
+                self._known[name] = Coded(list(own), indices.astype(np.min_scalar_type(len(own)))[classes])
+
+    def values(self, name: str) -> Coded:
+        subject, _, rest = name.partition(".")
+        if subject == TENSOR and name not in self._known:
+            columns = [self.values(f"{each}.{rest}") for each in self.subjects]
+            classes, examples = _combinations(self.size, (column.indices for column in columns))
+            distinct, numbers = coded([tuple(sorted(set().union(*row))) for row in _rows(columns, examples)])
+            self._known[name] = Coded(distinct, numbers[classes])
+        self.study([name])
+        return self._known[name]
+
+    def _holds(self, term: Term) -> Numbers:
+        columns = [self.values(term.feature), self.values(term.other or term.feature)]
+        classes, examples = _combinations(self.size, (column.indices for column in columns))
+        return np.array([term.accepts(*row) for row in _rows(columns, examples)], bool)[classes]
+
+    def meeting(self, condition: Condition) -> Numbers:
+        """The places of the cases for which it holds."""
+        rows, left = np.arange(self.size), self
+        for term in sorted(condition.terms, key=_reads_layouts):
+            if len(rows):
+                kept = np.flatnonzero(left._holds(term))
+                rows, left = rows[kept], left.part(kept)
+        return rows
+
+
+def _reads_layouts(term: Term) -> bool:
+    """Such a term is dear, since few cases share a layout."""
+    return any(aspect == "layout" for _, aspect in feature_named(term.feature.replace(f"{TENSOR}.", "src.")).reads)

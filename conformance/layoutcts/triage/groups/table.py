@@ -1,0 +1,127 @@
+"""Features as columns of one-byte codes that a search can count, and the terms that sets of codes stand for."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layoutcts.cases.features import CASE_FEATURES, POST, TENSOR, TENSOR_FEATURES, Value, feature_named
+from layoutcts.cases.selectors import Term
+from layoutcts.triage.groups.population import Numbers, Population, coded
+
+CODES = 128  # in a column
+ABSENT, OTHER = 0, 1  # the codes of a case without the feature, and of a value that has no code of its own
+_COMPARED = ("tag", "dtype", "order", "blocks", "blocked_dims", "inner_dim", "dims")
+_MOST_SUBJECTS = 8  # a graph has more, and they mean something else in each
+
+
+class Column(NamedTuple):
+    """With `values`, code i + 2 is value i; if `ordered`, it is the numbers from value i up to the next."""
+
+    feature: str
+    choices: int = 1  # how many values the cases have
+    values: tuple[Value, ...] = ()
+    ordered: bool = False
+    tests: tuple[Term, Term] | None = None  # without values: what holds for code 1, and what for code 2
+
+    def term(self, codes: frozenset[int]) -> Term:
+        """The term that holds for just these codes."""
+        if self.tests:
+            term = self.tests[(2 in codes) != (ABSENT in codes)]
+            return term._replace(negated=not term.negated) if ABSENT in codes else term
+        if self.ordered:
+            if OTHER in codes:
+                return Term(self.feature, "<=", (int(self.values[max(codes) - 1]) - 1,))
+            return Term(self.feature, ">=", (self.values[min(codes) - 2],))
+        named = tuple(value for code, value in enumerate(self.values, 2) if (code in codes) != (OTHER in codes))
+        if OTHER not in codes:
+            return Term(self.feature, "=", named, every=ABSENT in codes)
+        return Term(self.feature, "=", named, negated=True) if ABSENT in codes else Term(self.feature, "!=", named)
+
+
+class Table(NamedTuple):
+    columns: list[Column]
+    codes: NDArray[np.uint8]  # a row for each column, and an entry for each case
+
+
+def _columns(cases: Population, failing: int, name: str) -> Iterator[tuple[Column, list[int]]]:
+    """Each with the code of each of the feature's distinct values."""
+    (distinct, indices), kind = cases.values(name), feature_named(name).kind
+
+    def yes_or_no(term: Term, choices: int = 1) -> tuple[Column, list[int]]:
+        column = Column(name, choices, tests=(term._replace(negated=True), term))
+        return column, [1 + term.accepts(values, ()) for values in distinct]
+
+    several = name.startswith(f"{TENSOR}.") or any(len(values) > 1 for values in distinct)
+    if kind == "flag":
+        yield yes_or_no(Term(name))
+        if several:
+            yield yes_or_no(Term(name, every=True))
+        return
+    failures = np.bincount(indices[:failing], minlength=len(distinct))
+    by_use = np.argsort(-failures, kind="stable").tolist()
+    choices = len({value for values in distinct for value in values})
+    if choices > CODES - 2:
+        by_use = by_use[: np.count_nonzero(failures)]
+    known = list(dict.fromkeys(value for index in by_use for value in distinct[index]))
+    if name.endswith("_mask"):
+        yield yes_or_no(Term(name, ">=", (1,)))
+    if several:
+        yield from (yes_or_no(Term(name, "=", (value,)), choices) for value in known[:16])
+        return
+    if kind == "number" and not name.endswith("_mask"):
+        cuts = sorted({int(value) + step for value in known for step in (0, 1)})
+        cuts = cuts[:: len(cuts) // (CODES - 2) + 1]
+        ranges = np.searchsorted(cuts, [int(values[0]) if values else 0 for values in distinct], "right").tolist()
+        codes = [1 + index if values else ABSENT for values, index in zip(distinct, ranges, strict=True)]
+        if cuts:
+            yield Column(name, choices, tuple(cuts), ordered=True), codes
+    if known and not name.endswith(".elements"):
+        code_of = {value: code for code, value in enumerate(sorted(known[: CODES - 2]), 2)}
+        codes = [code_of.get(values[0], OTHER) if values else ABSENT for values in distinct]
+        yield Column(name, choices, tuple(code_of)), codes
+
+
+def _comparisons(cases: Population, subjects: list[str]) -> Iterator[tuple[Column, Numbers]]:
+    for aspect in _COMPARED:
+        for second, first in combinations(subjects, 2):
+            own, others = cases.values(f"{first}.{aspect}"), cases.values(f"{second}.{aspect}")
+            same, differs = (Term(f"{first}.{aspect}", sign, other=f"{second}.{aspect}") for sign in ("=", "!="))
+            numbers = coded([frozenset(values) for values in [(), *own.distinct, *others.distinct]]).indices[1:]
+            mine, theirs = numbers[own.indices], numbers[len(own.distinct) :][others.indices]
+            codes = (mine != theirs).astype(np.uint8) + 1
+            codes[(mine == 0) | (theirs == 0)] = 1 if first == POST else ABSENT
+            # Post-ops may have several operands, so there `=` is not the opposite of `!=`.
+            yield (
+                Column(same.feature, tests=(differs._replace(negated=True) if first == POST else same, differs)),
+                codes,
+            )
+
+
+def _all_columns(cases: Population, failing: int) -> Iterator[tuple[Column, Numbers]]:
+    """The plainer ones first."""
+    subjects = cases.subjects if len(cases.subjects) <= _MOST_SUBJECTS else []
+    names = list(CASE_FEATURES)
+    for name in TENSOR_FEATURES:
+        if name != "dims":  # a list of shapes is a list of cases, not a cause
+            shared = feature_named(f"src.{name}").kind == "flag" or name.endswith(("dtype", "bits", "_mask"))
+            names += [f"{subject}.{name}" for subject in subjects + [TENSOR] * shared]
+    cases.study(name for name in names if not name.startswith(f"{TENSOR}."))
+    for name in names:
+        if name == "src.block_count":
+            yield from _comparisons(cases, subjects)
+        for column, codes in _columns(cases, failing, name):
+            yield column, np.array(codes, np.uint8)[cases.values(name).indices]
+
+
+def table_of(failed: Population, passed: Population) -> Table:
+    """The failures come first. Of columns that say the same, the first is kept."""
+    cases = failed.followed_by(passed)
+    found: dict[tuple[bytes, bool], Column] = {}
+    for column, codes in _all_columns(cases, failed.size):
+        if codes.min() != codes.max():
+            found.setdefault((codes.tobytes(), column.ordered), column)
+    codes = np.frombuffer(b"".join(key[0] for key in found), np.uint8)
+    return Table(list(found.values()), codes.reshape(len(found), cases.size))
