@@ -73,4 +73,7 @@ ALLOWANCES = {
     "int8_pair_saturation": "two neighbouring int8 products may be added with s16 saturation",
     "masked_row_nan": "softmax may give NaN for a fully masked row",
     "e4m3_saturates": "f8_e4m3 may saturate at 448 where it would overflow to NaN",
+    "integer_truncates": "a conversion to an integer type may round toward zero",
+    "unsigned_wraps": "a negative whole number may wrap modulo 2^N in an unsigned type of N bits",
+    "integer_overflow": "any other value beyond the range of an integer type may give any result",
 }

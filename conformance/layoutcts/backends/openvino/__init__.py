@@ -1,6 +1,7 @@
 """OpenVINO's CPU runtime as a backend. It is optional: `pip install --no-deps openvino`."""
 
 import sys
+from functools import partial
 from importlib import import_module
 
 from layoutcts.backends import Opener
@@ -22,12 +23,12 @@ def _import_without_telemetry() -> None:
 
 def load(argument: str) -> Opener:
     """Imports only. The plugin and its threads come with the first `Core`, which a worker makes."""
-    if argument:
-        raise UsageError(f"backend 'openvino:{argument}': openvino takes no argument; it runs on the CPU")
+    if argument not in ("", "blocked"):
+        raise UsageError(f"unknown backend 'openvino:{argument[:80]}'; choose from openvino, openvino:blocked")
     try:
         _import_without_telemetry()
     except ImportError as error:
         raise UsageError(f"OpenVINO did not import ({error}); install it: pip install --no-deps openvino") from None
     from layoutcts.backends.openvino.backend import OpenVinoBackend
 
-    return OpenVinoBackend
+    return partial(OpenVinoBackend, blocked=argument == "blocked")

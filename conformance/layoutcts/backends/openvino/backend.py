@@ -17,10 +17,12 @@ from layoutcts.backends.protocol import Backend, BackendError, Buffer, Capabilit
 from layoutcts.cases.case import Case, operands
 from layoutcts.cases.tensor import ANY, dense, geometry_of
 from layoutcts.errors import MissingIsa, unknown
+from layoutcts.formats.tags import is_plain
 from layoutcts.ops import operation
 from layoutcts.ops.common.operation import Demand
 
-ALLOWANCES = frozenset()
+# What the specification of Convert-1 permits.
+ALLOWANCES = frozenset({"integer_truncates", "unsigned_wraps", "integer_overflow"})
 
 # Our name of an ISA: (the cap that the plugin's oneDNN takes, the word in a kernel's name).
 _ISAS = {"sse41": ("SSE41", "sse42"), "avx2": ("AVX2", "avx2"), "avx512": ("ALL", "avx512")}
@@ -31,8 +33,9 @@ _REFUSAL = re.compile(r"unsupported|not support|n't support|not implemented", re
 
 
 def _last_line(error: Exception) -> str:
-    """OpenVINO's errors start with the places that they passed through."""
-    return str(error).strip().rpartition("\n")[2]
+    """OpenVINO's errors start with the places that they passed through, and may end with a node that is numbered anew."""
+    line = str(error).strip().rpartition("\n")[2]
+    return re.sub(r"(for op: \S+) .*", r"\1", line)
 
 
 def _kernels(compiled: Any) -> list[tuple[str, str]]:
@@ -43,17 +46,19 @@ def _kernels(compiled: Any) -> list[tuple[str, str]]:
 
 
 class OpenVinoBackend(Backend):
-    def __init__(self, isa: str | None) -> None:
+    def __init__(self, isa: str | None, blocked: bool = False) -> None:
         if isa is not None:
             if isa not in _ISAS:
                 raise unknown("ISA", isa, _ISAS)
             os.environ["ONEDNN_MAX_CPU_ISA"] = _ISAS[isa][0]
-        self._core = ov.Core()
+        self._core, self._blocked = ov.Core(), blocked
         running = self._running_isa()
         if isa not in (None, running):
             raise MissingIsa(f"OpenVINO runs {running} on this host, not {isa}")
         version = ov.get_version().partition("-")[0]
-        self.capabilities = Capabilities("openvino", version, running, allowances=ALLOWANCES, file=ov._pyopenvino.__file__)
+        self.capabilities = Capabilities(
+            "openvino", version, running, allowances=ALLOWANCES, file=ov._pyopenvino.__file__
+        )
 
     def _running_isa(self) -> str:
         """No property gives it, but the name of a generated kernel does."""
@@ -79,6 +84,9 @@ class OpenVinoBackend(Backend):
             raise Unsupported("an invalid problem has no model that OpenVINO could be asked to refuse")
         if case.setup.inplace or case.attrs.has_sum:
             raise Unsupported("a model cannot read its own output")
+        tags = (tensor.tag for tensor in operands(case).values() if tensor.format != ANY)
+        if not self._blocked and not all(map(is_plain, filter(None, tags))):
+            raise Unsupported("OpenVINO's tensors have no blocks; openvino:blocked reshapes them in the model")
         return OpenVinoPrimitive(self, case)
 
 

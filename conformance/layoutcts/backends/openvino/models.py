@@ -116,7 +116,9 @@ class ModelBuilder:
         return ops.select(ops.not_equal(self._loaded(condition), _number(0)), chosen, otherwise)
 
     def _reorder(self) -> dict[str, Node]:
-        return {"dst": self._stored("src")} if self._case.attrs == NO_ATTRS else self._finished(self._dequantized("src"))
+        return (
+            {"dst": self._stored("src")} if self._case.attrs == NO_ATTRS else self._finished(self._dequantized("src"))
+        )
 
     def _binary(self) -> dict[str, Node]:
         sources, algorithm = (self._dequantized("src"), self._dequantized("src1")), self._case.variant

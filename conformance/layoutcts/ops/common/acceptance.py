@@ -85,6 +85,31 @@ def _e4m3_saturates(actual: Values, bounds: Interval, dtype: DType) -> Values:
     return np.asarray(above & (actual == dtype.highest) | below & (actual == dtype.lowest))
 
 
+def _is_integer(dtype: DType) -> bool:
+    return not dtype.floating and dtype.name != "boolean"
+
+
+def _integer_truncates(actual: Values, bounds: Interval, dtype: DType) -> Values:
+    return _between(actual, np.trunc(bounds.low), np.trunc(bounds.high), dtype) if _is_integer(dtype) else NOWHERE
+
+
+def _may_wrap(bounds: Interval, dtype: DType) -> Values:
+    """Where a negative whole number, small enough to be known exactly, goes to an unsigned type."""
+    low = bounds.low
+    return np.asarray(
+        (dtype.lowest == 0) & (low == bounds.high) & (low == np.trunc(low)) & (low < 0) & (low > -(2**53))
+    )
+
+
+def _unsigned_wraps(actual: Values, bounds: Interval, dtype: DType) -> Values:
+    return _may_wrap(bounds, dtype) & (actual == bounds.low % 2.0**dtype.bits) if _is_integer(dtype) else NOWHERE
+
+
+def _integer_overflow(actual: Values, bounds: Interval, dtype: DType) -> Values:
+    beyond = (bounds.low <= dtype.lowest - 1.0) | (bounds.high >= dtype.highest + 1.0)
+    return beyond & ~_may_wrap(bounds, dtype) if _is_integer(dtype) else NOWHERE
+
+
 # What each allowance about the last conversion accepts.
 CONVERSION_ALLOWANCES: dict[str, Callable[[Values, Interval, DType], Values]] = {
     "zero_sign": _zero_sign,
@@ -94,6 +119,9 @@ CONVERSION_ALLOWANCES: dict[str, Callable[[Values, Interval, DType], Values]] = 
     "e3m0_ties": _e3m0_ties,
     "e8m0_truncates": _e8m0_truncates,
     "e4m3_saturates": _e4m3_saturates,
+    "integer_truncates": _integer_truncates,
+    "unsigned_wraps": _unsigned_wraps,
+    "integer_overflow": _integer_overflow,
 }
 
 
