@@ -23,12 +23,29 @@ class Descriptor(NamedTuple):
     size: int  # as oneDNN reports it
 
 
+def parent_of(tensor: Tensor) -> tuple[Dims, Dims]:
+    """A view is sub-memory of a parent that is just large enough: its dims, and where the view starts in it."""
+    geometry = geometry_of(tensor)
+    extents, start = list(geometry.extents), list(tensor.pad_lower or (0,) * len(tensor.dims))
+    if tensor.offset:
+        if tensor.format == STRIDED:
+            outermost = max(range(len(extents)), key=lambda dim: (tensor.strides[dim], extents[dim]))
+        else:
+            outermost = parse_tag(tensor.format).order[0]
+        blocks, remainder = divmod(tensor.offset, geometry.strides[outermost] or tensor.offset + 1)
+        if remainder:
+            raise Unsupported("oneDNN has no descriptor for an offset that is no whole number of rows")
+        extents[outermost] += blocks * geometry.totals[outermost]
+        start[outermost] += blocks * geometry.totals[outermost]
+    return tuple(extents), tuple(start)
+
+
 class Descriptors:
     def __init__(self, library: Any) -> None:
         self._library = library
         # Enumerators differ between releases, so they are found by name.
         names = (ffi.string(library.dnnl_fmt_tag2str(value)).decode() for value in count())
-        self._tags = {name: value for value, name in enumerate(takewhile(lambda name: "_" not in name, names))}
+        self.tags = {name: value for value, name in enumerate(takewhile(lambda name: "_" not in name, names))}
         self._out, self._int32, self._int64 = ffi.new("handle *"), ffi.new("int32_t *"), ffi.new("int64_t *")
         self._array = ffi.new("int64_t **")
         self.of = lru_cache(maxsize=4096)(self._create)
@@ -59,29 +76,17 @@ class Descriptors:
             if 0 in tensor.strides and not any(s and n > 1 for s, n in zip(tensor.strides, dims, strict=True)):
                 raise Unsupported("oneDNN takes a tensor whose strides are all 0 for an empty one")
             return self._made("with_strides", what, len(dims), dims, dtype.code, tensor.strides)
-        if tensor.format in self._tags:
-            return self._made("with_tag", what, len(dims), dims, dtype.code, self._tags[tensor.format])
+        if tensor.format in self.tags:
+            return self._made("with_tag", what, len(dims), dims, dtype.code, self.tags[tensor.format])
         # This constructor checks next to nothing, so it gets only what the public ones would take.
         if dtype.bits == 4:
             raise Unsupported(f"oneDNN has no descriptor for {what}")
-        self._made("with_tag", what, 1, (1,), dtype.code, self._tags["a"])
+        self._made("with_tag", what, 1, (1,), dtype.code, self.tags["a"])
         return self._made("with_string_tag", "an unnamed tag", len(dims), dims, dtype.code, tensor.format.encode())
 
     def _window(self, tensor: Tensor) -> Any:
-        """Offsets and explicit padding are sub-memory of a parent that is larger by just that much."""
-        geometry = geometry_of(tensor)
-        extents, start = list(geometry.extents), list(tensor.pad_lower or (0,) * len(tensor.dims))
-        if tensor.offset:
-            if tensor.format == STRIDED:
-                outermost = max(range(len(extents)), key=lambda dim: (tensor.strides[dim], extents[dim]))
-            else:
-                outermost = parse_tag(tensor.format).order[0]
-            blocks, remainder = divmod(tensor.offset, geometry.strides[outermost] or tensor.offset + 1)
-            if remainder:
-                raise Unsupported("oneDNN has no descriptor for an offset that is no whole number of rows")
-            extents[outermost] += blocks * geometry.totals[outermost]
-            start[outermost] += blocks * geometry.totals[outermost]
-        parent = self._whole(tensor, tuple(extents))
+        extents, start = parent_of(tensor)
+        parent = self._whole(tensor, extents)
         return self._made("submemory", "a window that cuts through blocks", parent, tensor.dims, start)
 
     def _query(self, handle: Any, what: int, out: Any) -> Any:

@@ -1,0 +1,42 @@
+"""layoutcts explore"""
+
+import argparse
+import secrets
+import sys
+
+from layoutcts.qualify import options as shared
+from layoutcts.report.terminal import printable, totals_text
+from layoutcts.results.records import Record
+from layoutcts.results.summary import Tally, conclude
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.add_backend_options(add)
+    add("--seconds", type=shared.seconds, default=60.0, help="how long to explore (default: 60)")
+    add("--seed", type=shared.positive, metavar="N", help="repeats an earlier exploration (default: a new one)")
+    add("--op", action="append", default=[], help="only this operation: reorder, binary or inner_product")
+    add("--waivers", metavar="FILE", help="pass over the failures that these waivers cover")
+
+
+def main(options: argparse.Namespace) -> int:
+    """Just the ids go to standard output, so that `run --from` takes them."""
+    from layoutcts.runner.workers import Worker
+    from layoutcts.triage.explore import explore
+
+    policy, tally = shared.policy_from(options), Tally()
+    seed = options.seed or 1 + secrets.randbelow(10**9 - 1)
+    with Worker(shared.settings_from(options)) as worker:
+        backend = worker.capabilities._asdict()
+
+        def judged(record: Record) -> Record:
+            record = policy.applied(record, backend)
+            tally.add(record)
+            return record
+
+        print(f"Exploring for {options.seconds:g} s with --seed {seed}", file=sys.stderr)
+        for failure in explore(worker, shared.items_of(options.op), options.seconds, seed, judged):
+            print(printable(f"# {failure['rule']}, kernel {failure['kernel']}: {failure['message']}"), file=sys.stderr)
+            print(failure["id"], flush=True)
+    print(f"Cases: {totals_text(tally.totals)}", file=sys.stderr)
+    return conclude(tally, qualifying=False, interrupted=False, expired_waivers=False)[1]

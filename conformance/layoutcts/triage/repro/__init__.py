@@ -1,0 +1,80 @@
+"""Standalone C programs that exit non-zero while a defect is there."""
+
+from math import prod
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from layoutcts.backends import ADAPTERS
+from layoutcts.backends.onednn import backend as onednn
+from layoutcts.backends.onednn.descriptors import parent_of
+from layoutcts.backends.protocol import Capabilities
+from layoutcts.cases.case import Case, operands
+from layoutcts.cases.ids import case_id
+from layoutcts.cases.outcomes import RULE_TEXTS
+from layoutcts.errors import UsageError
+from layoutcts.formats.names import onednn_tags
+from layoutcts.ops import operation
+from layoutcts.ops.common.operation import Demand
+from layoutcts.results.records import Failure
+from layoutcts.runner import staging
+from layoutcts.triage.repro.benchdnn import benchdnn_line
+from layoutcts.triage.repro.tables import tensor_tables
+
+_MOST_ELEMENTS = 1 << 20
+_TEMPLATES = {"onednn": "onednn.c.j2", "builtin": "abi.c.j2", "remote": "abi.c.j2"}
+
+
+def _comment(text: object) -> str:
+    """Text that can neither end a C comment nor open another."""
+    plain = "".join(character if " " <= character <= "~" else "?" for character in str(text))
+    return plain.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?").replace("\\", "/ ")
+
+
+def _braced(values: tuple[int, ...]) -> str:
+    return "{" + (", ".join(map(str, values)) or "0") + "}"
+
+
+def template_for(spec: str, case: Case) -> str:
+    name = spec.partition(":")[0]
+    if name in ADAPTERS and name not in _TEMPLATES:
+        raise UsageError(
+            f"a C reproducer needs a library with our ABI or oneDNN; for {name}, use `run --case ID --dump DIR`"
+        )
+    if case.program:
+        raise UsageError(f"there is no C reproducer for {case.op} cases; use `run --case ID --dump DIR`")
+    if sum(prod(tensor.dims) for tensor in operands(case).values()) > _MOST_ELEMENTS:
+        raise UsageError("the case is too large to write out as C; make it smaller with `layoutcts shrink`")
+    return _TEMPLATES.get(name, _TEMPLATES["builtin"])
+
+
+def reproducer(template: str, case: Case, capabilities: Capabilities, isa: str | None, failure: Failure | None) -> str:
+    from layoutcts.backends.abi import argument_of
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(comment=_comment, braced=_braced, float_literal=lambda value: f"{float(value)!r}f")
+    demand = operation(case.op).validity(case).demand
+    computed = demand in (Demand.COMPUTE, Demand.COMPUTE_OR_REFUSE)
+    return environment.get_template(template).render(
+        case=case,
+        id=case_id(case),
+        capabilities=capabilities,
+        isa=isa and "".join(filter(lambda character: character.isalnum() or character in "_-.", capabilities.isa)),
+        failure=failure,
+        rules=RULE_TEXTS,
+        tensors=tensor_tables(case, capabilities.allowances, computed),
+        must_refuse=not computed,
+        valid=demand is Demand.COMPUTE,
+        staging=staging,
+        named_tags=onednn_tags(),
+        abi_argument=argument_of,
+        onednn_argument=onednn.argument_of,
+        parent_of=parent_of,
+        benchdnn=benchdnn_line(case),
+    )
