@@ -1,0 +1,112 @@
+import os
+import subprocess
+
+import pytest
+
+from layoutcts.backends.abi import installed_file
+from layoutcts.backends.native import BUILTIN_LIBRARY
+from layoutcts.ops import parse_case
+from layoutcts.runner.settings import Settings
+from layoutcts.runner.workers import Worker
+from layoutcts.triage.repro import reproducer
+from layoutcts.triage.repro.benchdnn import benchdnn_line
+
+CRASHING = ["--backend", "python:sample_backends:Crashing"]
+WARNINGS = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
+
+VARIED = [
+    "reorder/src=f32:aBc8b:2x11x3:lo0x8x0/dst=u4:cba:2x11x3/data=specials/guard=start/misalign=1",
+    "reorder/src=s8:strides9x1:3x4:off9/dst=s8:ba:3x4/scales=src:2/zero_points=dst:0/runs=2",
+    "reorder/src=f32:ab:9x40/dst=f8_e4m3:ba:9x40/data=specials",
+    "reorder/src=f32:strides600000000x1:2x3/dst=f32:ab:2x3",
+    "binary.div/src=f32:aB8b:2x5/src1=bf16:any:1x5/dst=f32:aB8b:2x5/scales=src:0/post_ops=sum:0.5+tanh/inplace",
+    "binary.select/src=f32:ab:2x5/src1=f32:ab:2x1/src2=s8:ab:2x5/dst=s32:ba:2x5/post_ops=select@f32:ab:2x5@s8:ab:2x5",
+    "binary.add/src=f32:ab:2x5/src1=f32:scalar/dst=f32:ab:2x5",
+    "binary.add/src=f32:ab:2x5:runtime/src1=f32:ab:2x5/dst=f32:ab:2x5",
+    "inner_product.forward/src=s8:any:3x20/weights=s8:any:18x20/dst=f32:any:3x18/scales=weights:1/post_ops=prelu@f32:ab:1x18",
+    "inner_product.backward_weights/src=f32:abc:3x5x2/weights=f32:any:4x5x2/bias=f32:a:4/dst=f32:ab:3x4/data=precise/threads=2",
+]
+
+
+def compiled_and_run(source, folder, *flags):
+    subprocess.run(
+        ["cc", *WARNINGS, "-xc", "-", "-xnone", "-o", folder / "repro", *flags], input=source, text=True, check=True
+    )
+    return subprocess.run([folder / "repro"], capture_output=True, text=True)
+
+
+def builtin_flags():
+    library = installed_file(BUILTIN_LIBRARY)
+    return ["-I", installed_file("include"), library, f"-Wl,-rpath,{library.parent}"]
+
+
+def onednn_flags():
+    root = os.environ["DNNLROOT"]
+    return [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-ldnnl"]
+
+
+def test_a_crash_shrinks_to_its_trigger(cli):
+    large = "binary.mul/src=s8:aBcd16b:3x19x7x5/src1=u8:acdb:1x19x1x5:off95/dst=bf16:abdc:3x19x7x5/scales=src:0/post_ops=relu/threads=2"
+    assert cli("shrink", *CRASHING, large).stdout == "binary.add/src=f32:a:7/src1=f32:a:1/dst=f32:a:7\n"
+
+
+def test_a_passing_case_does_not_shrink(cli):
+    done = cli("shrink", *CRASHING, "reorder/src=f32:a:3/dst=f32:a:3")
+    assert (done.returncode, done.stdout) == (3, "")
+
+
+def test_explore_prints_shrunk_ids(cli):
+    done = cli("explore", *CRASHING, "--op", "reorder", "--seconds", "0.01", "--seed", "1")
+    assert (done.returncode, done.stdout.split()[0]) == (1, "reorder/src=f32:a:7/dst=f32:a:7")
+
+
+def test_explore_finds_nothing_in_builtin(cli):
+    done = cli("explore", "--seconds", "0.01", "--seed", "1")
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("target", ["builtin", "onednn"])
+def test_reproducers_of_passing_cases_exit_0(request, tmp_path, target):
+    spec = request.getfixturevalue("onednn") if target == "onednn" else target
+    template, flags = ("onednn.c.j2", onednn_flags()) if target == "onednn" else ("abi.c.j2", builtin_flags())
+    with Worker(Settings(spec)) as worker:
+        capabilities = worker.capabilities
+    for name in VARIED if target == "builtin" else VARIED[2:]:
+        done = compiled_and_run(reproducer(template, parse_case(name), capabilities, None, None), tmp_path, *flags)
+        assert (done.returncode, "right" in done.stdout) == (0, True), name + done.stdout
+
+
+@pytest.mark.parametrize(
+    ("damage", "status", "text"),
+    [
+        ("dst.data[0] ^= 1;", 1, "element at offset 0"),
+        ("dst.data[12] = 1;", 1, "padding at offset 3"),
+        ("dst.data[-1] = 0;", 1, "byte -1 must not change"),
+        ("src.data[1] ^= 1;", 1, "src: byte 1"),
+        ("dst.data[dst.bytes] = 0;", -11, ""),
+    ],
+)
+def test_a_reproducer_sees_each_kind_of_damage(cli, tmp_path, damage, status, text):
+    source = cli("repro", "reorder/src=f32:ab:2x3/dst=f32:aB4b:2x3").stdout
+    done = compiled_and_run(
+        source.replace("        execute();\n", f"        execute(); {damage}\n"), tmp_path, *builtin_flags()
+    )
+    assert (done.returncode, text in done.stdout) == (status, True)
+
+
+def test_a_backends_text_stays_a_comment(tmp_path):
+    with Worker(Settings()) as worker:
+        capabilities = worker.capabilities._replace(name="*/ #error out /*\n#error in\\")
+    source = reproducer("abi.c.j2", parse_case(VARIED[2]), capabilities, None, None)
+    assert compiled_and_run(source, tmp_path, *builtin_flags()).returncode == 0
+
+
+def test_benchdnn_lines():
+    case = parse_case(
+        "binary.add/src=s8:abcd:2x3x2x2/src1=s8:abcd:1x3x1x1/dst=u8:acdb:2x3x2x2/post_ops=mul@f32:abcd:1x3x1x1"
+    )
+    assert benchdnn_line(case) == (
+        "benchdnn --binary --alg=ADD --sdt=s8:s8 --ddt=u8 --stag=abcd:abcd --dtag=acdb "
+        "--attr-post-ops=mul:f32:2:abcd 2x3x2x2:1x3x1x1"
+    )
+    assert benchdnn_line(parse_case("reorder/src=f32:a:3:off1/dst=f32:a:3")) is None
