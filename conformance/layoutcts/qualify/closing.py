@@ -1,4 +1,4 @@
-"""What follows the last case: the reports in the folder, and the text for the terminal."""
+"""What the terminal shows after the last case."""
 
 from typing import Any
 

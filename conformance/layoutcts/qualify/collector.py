@@ -72,6 +72,10 @@ class Collector:
         summary["groups"] = [group.as_json() for group in self.groups]
         failures = (failure for record in self.judged_records() for failure in record.failures)
         self._writer.finish(summary, failures if self.tally.failing else ())
+        if self.is_stored:
+            from layoutcts.report.files import write_reports
+
+            write_reports(self._writer.folder, summary, self.judged_records, self.groups)
         return summary
 
     def close(self) -> None:

@@ -25,6 +25,13 @@ _MANIFEST_TYPES = {
     "shard": list,
     "backend": dict,
 }
+_SUMMARY_TYPES: dict[str, type] = {
+    **dict.fromkeys(("verdict", "started"), str),
+    **dict.fromkeys(("totals", "seconds", "reasons", "allowances_used", "host"), dict),
+    **dict.fromkeys(("exit_status", "passed_idle", "left_out"), int),
+    "interrupted": bool,
+    "waivers": list,
+}
 
 
 @contextmanager
@@ -81,9 +88,9 @@ class Results:
 
     def summary(self) -> dict[str, Any]:
         summary = self._json(SUMMARY)
-        for key in ("verdict", "totals", "seconds"):
-            if key not in summary:
-                raise UsageError(f"{self.folder / SUMMARY} is damaged: {key!r} is missing")
+        for key, kind in (_MANIFEST_TYPES | _SUMMARY_TYPES).items():
+            if not isinstance(summary.get(key), kind):
+                raise UsageError(f"{self.folder / SUMMARY} is damaged: {key!r} is missing or malformed")
         return summary
 
     def records(self, torn_end_allowed: bool = False) -> Iterator[Record]:

@@ -1,0 +1,22 @@
+"""layoutcts report"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a results folder")
+
+
+def main(options: argparse.Namespace) -> int:
+    from layoutcts.qualify.policy import judged_records
+    from layoutcts.report.files import write_reports
+    from layoutcts.report.terminal import printable
+    from layoutcts.results.store import Results
+    from layoutcts.triage.groups import group_failures
+
+    summary, records = Results(options.folder).summary(), partial(judged_records, options.folder)
+    for path in write_reports(options.folder, summary, records, group_failures(records)):
+        print(printable(str(path)))
+    return 0
