@@ -75,6 +75,10 @@ def values(axes: Axes) -> Grids:
     types = unique(mix for dtype in axes.dtypes for mix in ((dtype,) * 3, ("f32", "f32", dtype), (dtype, dtype, "f32")))
     yield Grid("plain", cross, problems, axes.variants, types, [NO_ATTRS], [Setup("precise"), Setup("specials")])
     yield Grid("scaled", cross, problems, axes.variants, axes.offered(*MAIN_TYPES), [SCALED], [Setup("precise")])
+    # Each fast kernel has arithmetic and conversions of its own, and may prepare a broadcast operand beforehand.
+    usual = [alike(tag, dims, ones & 15) for tag, dims in _usual(axes, 4, 4)[:12:2] for ones in (0, ~2, ~0)]
+    setups = [Setup("precise"), Setup("specials")]
+    yield Grid("usual", cross, usual, axes.variants, axes.offered(*MAIN_TYPES), [NO_ATTRS], setups)
 
 
 def post_op_algorithms(axes: Axes) -> Grids:

@@ -162,12 +162,18 @@ def conditions(axes: Axes) -> Grids:
 
 
 def resolved_any(axes: Axes) -> Grids:
-    """Every tag on src, with `any` on src1, dst or both, and with src1 broadcast."""
+    """Every tag on src, with `any` on src1, dst or both, and with either source broadcast."""
     rows = [(tag, shapes.with_tails(tag_blocks(tag))) for tag in axes.tags]
     problems = [
         Problem(tags, dims, 0, ones)
         for tag, dims in rows
         for tags, ones in (((tag, ANY, ANY), 0), ((tag, ANY, tag), 2 if len(dims) > 1 else 1), ((tag, tag, ANY), 1))
+    ]
+    problems += [
+        Problem((tag, other, ANY), shapes.with_tails(tag_blocks(tag)), ones)
+        for tag in layouts.usual_tags(axes, 1, 4)
+        for other in (tag, ANY)
+        for ones in range(1, 1 << tag_rank(tag))
     ]
     yield Grid("all", Arithmetical(axes), problems, axes.offered(MAIN_TYPES[0])[:1])
 
@@ -183,6 +189,9 @@ def tails(axes: Axes) -> Grids:
     yield Grid(
         "all", Arithmetical(axes), problems, axes.offered(*MAIN_TYPES, ("f16", "f32", "f16"), ("s32", "u8", "s32"))
     )
+    # A stray load shows only at the guarded end, which rotates, so each algorithm and type gets several tails.
+    short = [alike("ab", (3, n), mask) for n in (1, 7, 11, 21) for mask in (0, 1)]
+    yield Grid("algorithms", cross, short, axes.variants, [(dtype,) * 3 for dtype in axes.dtypes])
 
 
 def _unusual(kind: str, axes: Axes) -> Grids:
@@ -209,6 +218,8 @@ def _unusual(kind: str, axes: Axes) -> Grids:
         )
 
     yield Grid("all", build, cases, axes.offered(*MAIN_TYPES[:2], *([] if kind == "far" else [("u4", "s4", "s4")])))
+    fused = axes.offered(MAIN_TYPES[3])[:1]
+    yield Grid("fused", lambda index, case, types: build(index, case, types)._replace(attrs=FUSED), cases, fused)
 
 
 def views(axes: Axes) -> Grids:
@@ -230,13 +241,16 @@ def execution(axes: Axes) -> Grids:
     """Threads, a second execution and misaligned buffers x tiny, ragged and cache-sized shapes x the usual tags."""
     problems = [
         Problem(tags, dims, 0, ones)
-        for dims in ((1, 3, 1, 2), (3, 35, 9, 7), (2, 67, 23, 25))
+        for dims in (*shapes.LITTLE_WORK, (3, 35, 9, 7), (2, 67, 23, 25))
         for tag in layouts.usual_tags(axes, 4, 4)[:6]
         for tags, ones in (((tag, tag, tag), 0), ((tag, "abcd", tag), 12), ((tag, "abdc", tag), 0))
     ]
     yield Grid(
         "all", Arithmetical(axes), problems, axes.offered(*MAIN_TYPES[:2]), [NO_ATTRS, FUSED], layouts.EXECUTIONS
     )
+    small = [problem for problem in problems if problem.dims == shapes.LITTLE_WORK[1]]
+    side = [Attrs(post_ops=(PostOp("mul", operand=Tensor("f32", "abcd", (1, 16, 1, 1))),))]
+    yield Grid("operand", Arithmetical(axes), small, axes.offered(MAIN_TYPES[0])[:1], side, layouts.EXECUTIONS)
 
 
 def large(axes: Axes) -> Grids:

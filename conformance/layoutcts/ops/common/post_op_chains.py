@@ -36,10 +36,11 @@ def every_algorithm(tag: str, dims: Dims) -> list[Chain]:
 
 
 def every_broadcast(tag: str, dims: Dims) -> list[Tensor]:
-    """An f32 operand under every mask, in dst's layout, the plain ones and `any`."""
+    """An f32 operand under every mask, in dst's layout, the plain ones and `any`; at full size, transposed too."""
     rank = len(dims)
     tags = unique([tag, row_major(rank), channels_last(rank), ANY])
-    return unique(Tensor("f32", other, with_ones(dims, mask)) for mask in range(1 << rank) for other in tags)
+    sides = [Tensor("f32", other, with_ones(dims, mask)) for mask in range(1 << rank) for other in tags]
+    return unique([*sides, Tensor("f32", row_major(rank)[::-1], dims)])
 
 
 def every_view(tag: str, dims: Dims) -> list[Tensor]:

@@ -109,5 +109,8 @@ def thorough_shapes(blocks: Dims) -> list[Dims]:
     return unique([equal_dims(blocks), *(with_ones(base, mask) for base in bases for mask in masks)])
 
 
+# Less than one vector, and a few whole ones: fewer than there are threads, with no tail to hide a misaligned start.
+LITTLE_WORK = ((1, 3, 1, 2), (2, 16, 2, 2))
+
 # Around every vector, block and unroll width up to 64 lanes, and two beyond.
 TAIL_LENGTHS = (*range(1, 68), 127, 129, 255, 257)

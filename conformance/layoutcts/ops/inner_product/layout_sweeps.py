@@ -167,7 +167,7 @@ def tails(axes: Axes) -> Grids:
 def _unusual(kind: str, axes: Axes) -> Grids:
     tags = ["ab"] if kind == "far" else [tag for tag in layouts.usual_tags(axes, 2, 3) if "A" not in tag]
     problems = [Problem(tag, tag, dims, "ab") for tag in tags for dims in _classes(tag, tag)[: 1 + (kind == "views")]]
-    for mode in modes(axes, F32, WIDE_INT8):
+    for mode in modes(axes, F32, BF16, WIDE_INT8):
         bases = [inner_product(problem, mode._replace(bias="") if kind == "far" else mode) for problem in problems]
         cases = [case for base in bases for case in layouts.unusual(base, kind, outputs(base))]
         yield Grid(f"{mode.variant}-{mode.types[0]}", lambda _, case: case, cases)
@@ -190,12 +190,25 @@ def far_offsets(axes: Axes) -> Grids:
 
 def execution(axes: Axes) -> Grids:
     """Threads, a second execution and misaligned buffers x vectors, long sums and cache-sized shapes x passes."""
-    sizes = ((1, 1, 3), (1, 70, 1), (2, 3, 4099), (1031, 3, 2), (3, 1031, 2), (1, 259, 131), (67, 131, 259))
+    sizes = (
+        (1, 1, 3),
+        (1, 70, 1),
+        (4, 16, 32),
+        (2, 3, 4099),
+        (1031, 3, 2),
+        (3, 1031, 2),
+        (1, 259, 131),
+        (67, 131, 259),
+    )
     pairs = ((ANY, ANY), ("ab", "ab"), ("ba", "ba"))
     problems = [Problem(*pair, dims, "ab") for dims in sizes for pair in pairs]
     yield Grid("all", cross, problems, modes(axes, F32, BF16, WIDE_INT8), [NO_ATTRS], layouts.EXECUTIONS)
     summed = [Attrs(post_ops=(PostOp("sum", 1.5), PostOp("relu", 0.5)))]
     yield Grid("sum", cross, problems, modes(axes, F32, BF16, WIDE_INT8, passes=(FORWARD,)), summed, layouts.EXECUTIONS)
+    scales = (Quantization("src"), Quantization("weights", 1), Quantization("dst"))
+    sides = [Attrs(scales, (), (PostOp("add", operand=Tensor("f32", "ab", (1, 16))),))]
+    small = [problem for problem in problems if problem.dims == (4, 16, 32)]
+    yield Grid("sides", cross, small, modes(axes, F32, WIDE_INT8, passes=(FORWARD,)), sides, layouts.EXECUTIONS)
 
 
 def large(axes: Axes) -> Grids:

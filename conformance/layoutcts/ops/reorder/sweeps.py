@@ -146,6 +146,10 @@ def conversions(axes: Axes) -> Grids:
     problems = [(*pair, dims) for dims in ((16, 32), (35, 7), (21, 19), (1, 3)) for pair in pairs]
     setups = [Setup(data) for data in ("exact", "precise", "specials")]
     yield Grid("all", _cross, problems, list(product(axes.dtypes, repeat=2)), [NO_ATTRS], setups)
+    # Each fast kernel has conversion code of its own.
+    pairs = unique([*_usual_pairs(axes, 3, 5), *product(layouts.usual_tags(axes, 4, 4)[:6], repeat=2)])
+    types = [mix for name in ("bf16", "f16", "s8", "u8", "s32") for mix in (("f32", name), (name, "f32"))]
+    yield Grid("usual", _cross, _with_tails(pairs), axes.offered(*types, ("bf16", "s8")), [NO_ATTRS], setups[1:])
 
 
 def edge_count(src: str, dst: str) -> int:
@@ -193,6 +197,7 @@ def half_bytes(axes: Axes) -> Grids:
 
 def quantization(axes: Axes) -> Grids:
     """Every mask of scales and of zero points, on either side and both x the usual tags x types."""
+    scaled = axes.offered(("f32", "f32"), ("f32", "s8"), ("s8", "bf16"))
     for rank in axes.by_rank(1, 5):
         pairs = _usual_pairs(axes, rank, rank) if rank < 5 else [("abcde", channels_last(5)), ("abcde", "aBcde8b")]
         problems = [
@@ -205,13 +210,20 @@ def quantization(axes: Axes) -> Grids:
         ]
         sides += [(Quantization("src", mask), Quantization("dst", mask ^ (1 << rank) - 1)) for mask in range(1 << rank)]
         sides, problems = unique(sides), unique(problems)
-        scaled = axes.offered(("f32", "f32"), ("f32", "s8"), ("s8", "bf16"))
         yield Grid(f"scales{rank}", _cross, problems, scaled, [Attrs(scales=side) for side in sides])
         shifted = [Attrs(SCALED.scales[: index % 3], side) for index, side in enumerate(sides)]
         yield Grid(f"zero_points{rank}", _cross, problems, axes.offered(("u8", "s8"), ("s32", "u8")), shifted)
+        for role, types in (("dst", (("f32", "u8"), ("f32", "s8"))), ("src", (("u8", "f32"), ("s8", "f32")))):
+            # To and from floats, where just the integer side has a zero point.
+            # A sweep draws a common one only once, and its sign matters, so both signs are spelt out.
+            points = [Quantization(role, 0, 5), Quantization(role, 0, -3), Quantization(role, min(rank, 2))]
+            one_sided = [Attrs(SCALED.scales[:n], (point,)) for point in points for n in (0, 2)]
+            yield Grid(f"zero_points{rank}-{role}", _cross, problems, axes.offered(*types), one_sided)
     problems = _with_tails(_usual_pairs(axes, 2, 3))
     attrs = [SCALED, SUM, SUM._replace(scales=SCALED.scales), Attrs((Quantization("src", 2),))]
-    yield Grid("types", _cross, problems[:6], list(product(axes.dtypes, repeat=2)), attrs)
+    mixes = product(product(axes.dtypes, repeat=2), attrs)
+    unseen = [(types, each) for types, each in mixes if each.post_ops or types not in scaled]
+    yield Grid("types", lambda _, problem, mix: reorder(problem, *mix), problems[:6], unseen)
     yield Grid("precise", _cross, problems, axes.offered(*MORE_TYPES), [SCALED, attrs[3]], [Setup("precise")])
 
 
@@ -229,9 +241,9 @@ def _unusual(kind: str, axes: Axes) -> Grids:
         return Case("reorder", "", typed, attrs)
 
     types = [("f32", "f32"), ("f32", "s8"), ("u8", "u8")] + ([] if kind == "far" else [("f32", "u4"), ("s4", "f32")])
-    yield Grid(
-        "all", build, unique_cases(cases), axes.offered(*types), [NO_ATTRS] if kind == "far" else [NO_ATTRS, SUM]
-    )
+    cases = unique_cases(cases)
+    yield Grid("all", build, cases, axes.offered(*types), [NO_ATTRS] if kind == "far" else [NO_ATTRS, SUM])
+    yield Grid("scaled", build, cases, axes.offered(("f32", "s8"))[:1], [SCALED])
 
 
 def views(axes: Axes) -> Grids:
@@ -252,10 +264,12 @@ def far_offsets(axes: Axes) -> Grids:
 def execution(axes: Axes) -> Grids:
     """Threads, a second execution and misaligned buffers x tiny, ragged and cache-sized shapes x the usual tags."""
     pairs = _usual_pairs(axes, 4, 4)
-    problems = [(*pair, dims) for dims in ((1, 3, 1, 2), (3, 35, 9, 7), (2, 67, 31, 33)) for pair in pairs]
+    problems = [(*pair, dims) for dims in (*shapes.LITTLE_WORK, (3, 35, 9, 7), (2, 67, 31, 33)) for pair in pairs]
     yield Grid(
         "all", _cross, problems, axes.offered(*MAIN_TYPES[:2], ("f32", "s4")), [NO_ATTRS, SUM], layouts.EXECUTIONS
     )
+    attrs = [SCALED, Attrs((Quantization("dst", 2),)), Attrs(zero_points=(Quantization("src"), Quantization("dst")))]
+    yield Grid("attributes", _cross, _with_tails(pairs), axes.offered(("u8", "s8"))[:1], attrs, layouts.EXECUTIONS)
 
 
 def large(axes: Axes) -> Grids:
