@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "dispatch.h"
+#include "graph/graph.h"
 #include "ops/primitive.h"
 
 /* The caller's struct may be older and shorter than ours. */
@@ -14,6 +15,7 @@ static verdict (*const creators[])(lcts_primitive *) = {
     [LCTS_REORDER] = create_reorder,
     [LCTS_BINARY] = create_binary,
     [LCTS_INNER_PRODUCT] = create_inner_product,
+    [LCTS_GRAPH] = create_graph,
 };
 enum { OPERATION_COUNT = sizeof creators / sizeof *creators };
 
@@ -61,6 +63,7 @@ static lcts_status create(const lcts_problem *given, lcts_creation *creation) {
 }
 
 static lcts_status execute(lcts_primitive *self, const lcts_buffer *const *buffers, int32_t count) {
+    if (self->graph) return run_graph(self->graph, buffers, count);
     void *data[BUFFER_COUNT] = {0};
     for (int i = 0; i < count; i++) {
         const lcts_buffer *buffer = buffers[i];

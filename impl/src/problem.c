@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-/* Every struct of the ABI starts with its size. Fields beyond it read as zero. */
-static void copy_struct(void *to, size_t size, const void *from) {
+void copy_struct(void *to, size_t size, const void *from) {
     uint32_t given;
     memcpy(&given, from, sizeof given);
     size_t shared = given < size ? given : size;
@@ -30,7 +29,7 @@ static verdict check_layout(const lcts_tensor *tensor) {
     return ACCEPTED;
 }
 
-static verdict check_tensor(const lcts_tensor *tensor) {
+verdict check_tensor(const lcts_tensor *tensor) {
     if (tensor->kind < LCTS_LAYOUT || tensor->kind > LCTS_RUNTIME) return unimplemented("unknown kind of tensor");
     if (tensor->dtype < 1 || tensor->dtype >= TYPE_COUNT) return unimplemented("unknown element type");
     if (tensor->rank < 0 || tensor->rank > LCTS_MAX_RANK) return invalid("a rank is out of range");

@@ -29,6 +29,10 @@ typedef struct {
     lcts_tensor storage[];
 } problem;
 
+/* Every struct of the ABI starts with its size. Fields beyond it read as zero. */
+void copy_struct(void *to, size_t size, const void *from);
+verdict check_tensor(const lcts_tensor *tensor);
+
 /* Refuses only what makes no sense for any operation. The caller frees the copy, even then. */
 verdict copy_problem(const lcts_problem *given, problem **copy);
 

@@ -55,6 +55,8 @@ def argument_of(role: str) -> int:
         return ROLES.index(role)
     if role == "scratch":
         return 15
+    if role[1:].isdigit():
+        return 256 + int(role[1:])
     if role.startswith("post"):
         index, _, condition = role.removeprefix("post").partition("_")
         return (128 if condition else 64) + int(index)
@@ -120,7 +122,13 @@ def problem_struct(case: Case) -> tuple[Any, list[Any]]:
     op, problem = operation(case.op), new("lcts_problem")
     problem.operation, problem.threads = op.code, case.setup.threads
     problem.variant = op.variants.index(case.variant) + 1 if case.variant in op.variants else 0
-    owned, slots = [], problem.tensors
+    owned: list[Any] = []
+    if case.op == "graph":
+        from layoutcts.backends.abi_graph import graph_struct
+
+        problem.graph = graph_struct(case, owned)
+        return problem, owned
+    slots = problem.tensors
     for role, tensor in case.tensors.items():
         slots[argument_of(role)] = struct = tensor_struct(tensor)
         owned.append(struct)

@@ -9,7 +9,7 @@ from layoutcts.cases.tensor import check_tensor
 from layoutcts.errors import UsageError, unknown
 from layoutcts.ops.common.operation import Operation
 
-OPERATION_NAMES = ("reorder", "binary", "inner_product")
+OPERATION_NAMES = ("reorder", "binary", "inner_product", "graph")
 UNDEFINED_VARIANT = "undefined"  # reaches a backend as an enumerator that means nothing
 
 

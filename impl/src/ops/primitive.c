@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "graph/graph.h"
+
 int add_temporary(lcts_primitive *self, const lcts_tensor *tensor) {
     self->temporaries[self->temporary_count] = reserve(&self->temporary_bytes, (int64_t)tensor->bytes);
     return FIRST_TEMPORARY + self->temporary_count++;
@@ -72,6 +74,7 @@ lcts_status run_primitive(const lcts_primitive *self, void *buffers[BUFFER_COUNT
 void free_primitive(lcts_primitive *self) {
     if (!self) return;
     for (int i = 0; i < self->stage_count; i++) free_map(self->stages[i].map);
+    free_graph(self->graph);
     free(self->problem);
     free(self);
 }

@@ -27,6 +27,7 @@ typedef struct {
 struct lcts_primitive {
     const kernels *isa;
     problem *problem;
+    struct graph_plan *graph; /* instead of stages */
     const char *path;
     char kernel[48];
 

@@ -98,6 +98,10 @@ class OneDnnBackend(Backend):
 
     def create(self, case: Case) -> Primitive:
         self.use_threads(case.setup.threads)
+        if case.op == "graph":
+            from layoutcts.backends.onednn.graph import GraphPrimitive
+
+            return GraphPrimitive(self, case)
         describe = self.descriptors.of
         described = {role: describe(tensor).handle for role, tensor in case.tensors.items()}
         attributes = self.attributes(case.attrs)

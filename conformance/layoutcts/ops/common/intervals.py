@@ -54,7 +54,7 @@ def accumulation_error(terms: int) -> float:
     return terms * UNIT_ROUNDOFF / (1 - terms * UNIT_ROUNDOFF) if terms < 2**23 else np.inf
 
 
-def _quantum(values: Values) -> float:
+def quantum(values: Values) -> float:
     """The largest power of two that divides every value."""
     fractions, exponents = np.frexp(values[(values != 0) & np.isfinite(values)])
     integers = np.ldexp(fractions, 53).astype(np.int64)
@@ -121,7 +121,7 @@ class Intervals:
             return hull([exact], self._may_saturate(left, right) | (np.abs(exact) >= 2**31))
         magnitude = np.abs(left) @ np.abs(right)
         # Every partial sum is a multiple of the quantum: if all fit in 24 bits, no order rounds at all.
-        fits = magnitude <= 2**24 * _quantum(left) * _quantum(right)
+        fits = magnitude <= 2**24 * quantum(left) * quantum(right)
         error = np.where(fits, 0, accumulation_error(left.shape[-1] + 1) * magnitude)
         return Interval(exact - error, exact + error, ~np.isfinite(magnitude))
 

@@ -1,0 +1,202 @@
+"""Every result that a right backend may give, as an interval. docs/graphs.md has the derivation.
+
+Arithmetic is f32 or wider, sums take any order, and an inner float may be rounded to its type or not, as a
+fusion pleases. A quantized tensor is always rounded.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from layoutcts.formats.dtypes import DTYPES
+from layoutcts.formats.numerics import Values, rounded
+from layoutcts.ops.common.eltwise import TRANSCENDENTAL_ERROR
+from layoutcts.ops.common.intervals import (
+    NOWHERE,
+    UNIT_ROUNDOFF,
+    Interval,
+    Intervals,
+    accumulation_error,
+    hull,
+    quantum,
+)
+from layoutcts.ops.graph import reference
+from layoutcts.ops.graph.displacer import VALUE_KEEPING
+from layoutcts.ops.graph.kinds import ALGORITHMS, FLOATS, MOVES
+from layoutcts.ops.graph.model import FPMATH_BITS, Graph, Op
+
+FLUSHED = 2.0**-120  # an exponential below this may be taken for zero
+# A fusion may apply both operands' scales, their product or a bias on either side of a sum.
+MOVED_ROUNDINGS = 4
+HALF_SUBNORMAL = {"f32": 0.0, "bf16": 0.0, "f16": 2.0**-25}
+
+
+def _point(values: Values) -> Interval:
+    return Interval(values, values)
+
+
+def _cut(x: Interval, fpmath: str) -> Interval:
+    """Outwards to the fewest bits that the mode allows, which holds any rounding to that many or more."""
+    if fpmath == "strict":
+        return x
+
+    def cut(end: Values, direction: np.ufunc) -> Values:
+        fraction, exponent = np.frexp(end)
+        step = exponent - FPMATH_BITS[fpmath]
+        step = step if fpmath == "tf32" else np.maximum(step, -24)  # the other modes allow f16, and its subnormals
+        return np.asarray(np.ldexp(direction(np.ldexp(fraction, exponent - step)), step))
+
+    return Interval(cut(x.low, np.floor), cut(x.high, np.ceil), x.free)
+
+
+def _dot(a: Interval, b: Interval, more: Values | float = 0.0) -> Interval:
+    """By midpoints and radii. `more` is the size of a further term, which the caller adds."""
+    middles, radii, nan, free = [], [], NOWHERE, NOWHERE
+    for x, axis in ((a, -1), (b, -2)):
+        middle, radius = (x.low + x.high) / 2, (x.high - x.low) / 2
+        if not (finite := np.isfinite(radius)).all() or x.free.any():
+            is_nan = np.isnan(x.low) & np.isnan(x.high)
+            nan = nan | is_nan.any(axis, keepdims=True)
+            free = free | (x.free | ~finite & ~is_nan).any(axis, keepdims=True)
+            middle, radius = np.where(finite, middle, 0), np.where(finite, radius, 0)
+        middles.append(middle)
+        radii.append(radius)
+    left, right = map(np.abs, middles)
+    centre, least = middles[0] @ middles[1], left @ right
+    uncertain = radii[0].any() or radii[1].any()
+    most = (left + radii[0]) @ (right + radii[1]) if uncertain else least
+    error = most - least + accumulation_error(left.shape[-1] + MOVED_ROUNDINGS) * (most + more)
+    if not uncertain:  # if every partial sum fits in 24 bits, no order rounds at all
+        step = min(quantum(middles[0]) * quantum(middles[1]), quantum(np.atleast_1d(more)))
+        error = np.where(most + more <= 2**24 * step, 0, error)
+    centre = np.where(nan, np.nan, centre) if nan.any() else centre
+    return Interval(centre - error, centre + error, free | ~(most < 2.0**127))
+
+
+class _Bounds:
+    def __init__(self, graph: Graph, allowances: frozenset[str]) -> None:
+        self._graph, self._allowances, self._math = graph, allowances, Intervals(allowances)
+        self._largest_codes: dict[str, tuple[float, float]] = {}  # of a dequantized int8: as u8, and as s8
+
+    def results(self, op: Op, inputs: list[Interval]) -> list[Interval]:
+        """Before their conversion to the tensors' types."""
+        return self._softmax(op, *inputs) if op.kind == "SoftMax" else [self._result(op, *inputs)]
+
+    def _result(self, op: Op, x: Interval, *others: Interval) -> Interval:
+        math, dims = self._math, self._graph.tensors[op.output].dims
+        if op.kind in VALUE_KEEPING:
+            if op.inputs[0] in self._largest_codes:
+                self._largest_codes[op.output] = self._largest_codes[op.inputs[0]]
+            return x.map(partial(reference.FORMULAS[op.kind], op.attrs, dims))
+        if op.kind == "Divide":
+            return self._quotient(x, others[0])
+        if op.kind in ALGORITHMS:
+            return math.binary(ALGORITHMS[op.kind], x, others[0])
+        if op.kind == "Select":
+            return math.select(x, *others)
+        if op.kind == "GenIndex":
+            return _point(reference.FORMULAS[op.kind](op.attrs, dims, x.low))
+        if op.kind == "Tanh":
+            return math.transcendental("tanh", x, 0, 0)
+        if op.kind == "Exp":
+            low, high = np.exp(x.low) * (1 - TRANSCENDENTAL_ERROR), np.exp(x.high) * (1 + TRANSCENDENTAL_ERROR)
+            return Interval(low * (low > FLUSHED), high + FLUSHED * (x.high > -np.inf), x.free | (high > 2.0**126))
+        if op.kind == "MatMul":
+            return self._matmul(op, x, *others)
+        if op.kind == "ReduceSum":
+            return self._sum(op, x)
+        return self._quantization(op, x, *others)
+
+    def _quotient(self, x: Interval, divisor: Interval) -> Interval:
+        """Under `reciprocal_scale`, a fusion may take any divisor for a scale."""
+        quotient, scaled = self._math.binary("div", x, divisor), self._math.unscale(x, divisor)
+        return scaled._replace(free=scaled.free | quotient.free)
+
+    def _quantization(self, op: Op, x: Interval, *given: Interval) -> Interval:
+        math, dims = self._math, self._graph.tensors[op.output].dims
+        if given:
+            parameters = [each.map(lambda part: reference.spread(part, op.attrs, dims)) for each in given]
+            scales, zero_points = (*parameters, _point(np.array(0.0)))[:2]
+        else:
+            scales, zero_points = map(_point, reference.static_parameters(op.attrs, dims))
+        if op.kind == "Quantize":
+            return math.binary("add", math.unscale(x, scales), zero_points)
+        dtype = self._graph.tensors[op.inputs[0]].dtype
+        if dtype in ("s8", "u8"):
+            low, high = (end - 128 * (dtype == "u8") for end in (x.low.min(), x.high.max()))
+            self._largest_codes[op.output] = high + 128, max(-low, high)
+        return math.binary("mul", math.binary("sub", x, zero_points), scales)
+
+    def _matmul(self, op: Op, a: Interval, b: Interval, bias: Interval | None = None) -> Interval:
+        dims, fpmath = self._graph.tensors[op.output].dims, self._graph.options.fpmath
+        left, right = (
+            _cut(x, fpmath).map(partial(reference.as_matrix, attrs=op.attrs, position=side))
+            for side, x in enumerate((a, b))
+        )
+        if bias is None:
+            product = _dot(left, right).map(lambda part: part.reshape(dims))
+        else:
+            shape = (*np.broadcast_shapes(left.low.shape[:-2], right.low.shape[:-2]), left.low.shape[-2], -1)
+            size = np.broadcast_to(np.maximum(np.abs(bias.low), np.abs(bias.high)), dims).reshape(shape)
+            product = self._math.binary("add", _dot(left, right, size).map(lambda part: part.reshape(dims)), bias)
+        source, weights = map(self._largest_codes.get, op.inputs[:2])
+        if "int8_pair_saturation" in self._allowances and source and weights and 2 * source[0] * weights[1] > 32767:
+            return product._replace(free=np.array(True))
+        return product
+
+    def _sum(self, op: Op, x: Interval) -> Interval:
+        dims, axes = self._graph.tensors[op.output].dims, op.attrs.axes
+        rows = x.map(lambda part: np.moveaxis(part, axes, range(-len(axes), 0)).reshape(prod(dims), -1))
+        return _dot(rows, _point(np.ones((rows.low.shape[1], 1)))).map(lambda part: part.reshape(dims))
+
+    def _softmax(self, op: Op, x: Interval) -> list[Interval]:
+        """A probability is least where its own score is lowest and all the others are highest."""
+        axis = op.attrs.axis_in(x.low.ndim)
+        most, peak = reference.exponentials(x.high, axis)
+        least = np.exp(x.low - peak)
+        most_total, least_total = most.sum(axis, keepdims=True), least.sum(axis, keepdims=True)
+        error = TRANSCENDENTAL_ERROR + accumulation_error(x.low.shape[axis] + 2)
+        low = np.where(least > FLUSHED, least / (least + (most_total - most)), 0) * (1 - error)
+        high = np.where(x.high > -np.inf, np.fmin(most / (most + (least_total - least)), 1) + FLUSHED, 0) * (1 + error)
+        masked = most_total == 0
+        free = np.broadcast_to(x.free, x.low.shape).any(axis, keepdims=True) | np.isnan(most_total + least_total)
+        free = free | ~masked & (least_total < FLUSHED)
+        if "masked_row_nan" in self._allowances:
+            low, high = np.where(masked, np.nan, low), np.where(masked, np.nan, high)
+        slack = error + 4 * UNIT_ROUNDOFF * (np.abs(peak) + np.abs(np.log(most_total)))
+        statistics = Interval(peak + np.log(least_total) - slack, peak + np.log(most_total) + slack, free | masked)
+        return [Interval(low, high, free), statistics]
+
+    def stored(self, op: Op, name: str, x: Interval) -> Interval:
+        """What the ops that read a result may see."""
+        dtype = DTYPES[self._graph.tensors[name].dtype]
+        if op.kind in MOVES:
+            return x
+        if op.kind == "SoftMax" and name == op.output and dtype.bits < 32:
+            # A streaming kernel rounds the exponentials, and divides by their sum after the next product.
+            relative, absolute = 2.0**-dtype.precision, HALF_SUBNORMAL[dtype.name] * (x.high > 0)
+            return Interval(x.low * (1 - relative) - absolute, x.high * (1 + relative) + absolute, x.free)
+        low, high = rounded(x.low, dtype), rounded(x.high, dtype)
+        if dtype.name in FLOATS:
+            return Interval(np.minimum(low, x.low), np.maximum(high, x.high), x.free)
+        # NaN may become any integer, and an fp8 that may overflow has no range.
+        unsure = np.isnan(low) != np.isnan(high) if dtype.has_nan else np.isnan(x.low)
+        return hull([low, high], x.free | unsure)
+
+
+def bounds(graph: Graph, inputs: Mapping[str, Values], allowances: frozenset[str]) -> dict[str, Interval]:
+    steps, outputs = _Bounds(graph, allowances), {}
+    seen = {name: _point(values) for name, values in inputs.items()}
+    with np.errstate(all="ignore"):
+        for op, spent in reference.with_last_reads(graph, graph.ops):
+            for name, result in zip(op.outputs, steps.results(op, [seen[name] for name in op.inputs]), strict=False):
+                if name in graph.outputs:
+                    outputs[name] = result
+                low, high, free, _ = steps.stored(op, name, result)
+                dims = graph.tensors[name].dims
+                seen[name] = Interval(np.broadcast_to(low, dims), np.broadcast_to(high, dims), np.asarray(free))
+            for name in spent:
+                del seen[name]
+    return outputs
