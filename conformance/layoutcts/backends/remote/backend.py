@@ -35,9 +35,11 @@ class RemoteBackend(Backend):
     def ensure_running(self, on_wait: Callable[[], None]) -> None:
         if self.is_running and self.link.has_ended:
             self.stop()
-        if not self.is_running and self._start(on_wait, hashed=False) != self.capabilities._replace(sha256=""):
-            self.stop()
-            raise UsageError(f"{shlex.join(self._command)!r} started another backend than the run began with")
+        if not self.is_running:
+            restarted = self._start(on_wait, hashed=False)  # a library can be large, and a backend can crash often
+            if restarted._replace(sha256=self.capabilities.sha256) != self.capabilities:
+                self.stop()
+                raise UsageError(f"{shlex.join(self._command)!r} started another backend than the run began with")
         self.link.on_wait = on_wait
 
     def stop(self) -> None:

@@ -22,11 +22,10 @@ from layoutcts.cases.outcomes import Outcome, Rule
 from layoutcts.formats.packing import Bytes
 from layoutcts.ops import operation
 from layoutcts.ops.common.operation import Demand, Validity
-from layoutcts.results.records import failure_of
+from layoutcts.results.records import PACKED_NOTE, failure_of
 from layoutcts.runner.memory import Image
 from layoutcts.runner.remote.calls import Calls, Creation, Packing, roles_to_resolve
 from layoutcts.runner.session import (
-    PACKED_NOTE,
     Evidence,
     Result,
     Session,
@@ -90,8 +89,8 @@ class RemoteSession(Session):
                     next(finished)
                 assert job.result
                 refusals += job.result.outcome is Outcome.UNSUPPORTED
+                self._expects_refusals = refusals * 8 > len(jobs)
                 yield job.result
-        self._expects_refusals = refusals * 8 > len(jobs)
 
     def _job(self, case: Case) -> _Job:
         op = operation(case.op)

@@ -1,0 +1,130 @@
+"""Seeded mutations of a real conversation, against the runner under the sanitizers and against the host."""
+
+import os
+import random
+import subprocess
+
+import pytest
+
+from layoutcts.backends.remote import wire
+from layoutcts.backends.remote.link import Link
+from layoutcts.backends.remote.wire import Cause, Kind
+from layoutcts.cases.outcomes import Outcome
+from layoutcts.errors import UsageError
+from layoutcts.ops import parse_case
+from remote.harness import case_with, messages_of, remote, reorder_of, rows_of, session_of
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "100"))
+GREETING = b"layoutcts-runner 1\n"
+CASES = [
+    case_with("opaque_written"),
+    case_with("runtime_dims"),
+    parse_case("binary.add/src=f32:ab:2x3/src1=f32:any:2x3/dst=f32:ab:2x3").with_setup(inplace=True),
+    parse_case(f"reorder/src=f32:strides{1 << 26}x1:2x5/dst=f32:ab:2x5"),
+    reorder_of(rows_of("wrong_value")),
+    reorder_of(3),
+]
+
+
+@pytest.fixture(scope="module")
+def conversation(runner, quirky):
+    """The requests, the replies and the outcomes."""
+    requests, send = [], Link.send
+
+    def recorded(link, kind, fields=b"", data=b""):
+        requests.append((kind, fields + bytes(data)))
+        send(link, kind, fields, data)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Link, "send", recorded)
+        with session_of(remote(runner, quirky)) as session:
+            outcomes = [result.outcome for result in session.run_all(CASES)]
+    done = subprocess.run([runner, quirky], input=stream_of(requests), capture_output=True, check=True)
+    assert {kind for kind, _ in requests} == set(Kind) - {Kind.ENDED}
+    return requests, messages_of(done.stdout.removeprefix(GREETING)), outcomes
+
+
+def stream_of(messages):
+    return b"".join(wire.framed(*message) for message in messages)
+
+
+def mutated(messages, chance):
+    """Checksums stay right. A size becomes small or absurd, never one that would fill this machine's memory."""
+    messages = list(messages)
+    for _ in range(chance.randint(1, 2)):
+        index = chance.randrange(len(messages))
+        kind, payload = messages[index]
+        place = chance.randrange(len(payload) + 1)
+        if chance.random() < 0.5:  # fields lie at both ends, and plain bytes between them
+            place = chance.choice([min(place, chance.randrange(32)), max(place, len(payload) - chance.randrange(64))])
+        byte = bytes([chance.choice([0, 1, 2, 3, 5])])
+        messages[index : index + 1] = chance.choice(
+            [
+                *[[(kind, payload[:place] + byte + payload[place + 1 :])]] * 6,
+                [(kind, payload[:place].ljust(len(payload), b"\xff"))],
+                [(kind, payload[:place])],
+                [(kind, payload + byte * 4)],
+                [(chance.randrange(9), payload)],
+                [(kind, payload)] * 2,
+                [],
+            ]
+        )
+    return messages
+
+
+def flipped(stream, place, chance):
+    return stream[:place] + bytes([stream[place] ^ 1 << chance.randrange(8)]) + stream[place + 1 :]
+
+
+def last_words(sanitized_runner, inert, stream):
+    """The cause for which the runner ended, or None if it served everything."""
+    environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1"}
+    done = subprocess.run([sanitized_runner, inert], input=stream, capture_output=True, env=environment, timeout=120)
+    assert done.stderr.decode() == ""
+    replies = messages_of(done.stdout.removeprefix(GREETING))
+    ended = bool(replies) and replies[-1][0] == Kind.ENDED
+    assert done.returncode == ended
+    return Cause(replies[-1][1][0]) if ended else None
+
+
+def test_the_runner_survives_any_request(sanitized_runner, inert, conversation):
+    chance = random.Random(1)
+    causes = {last_words(sanitized_runner, inert, stream_of(mutated(conversation[0], chance))) for _ in range(ROUNDS)}
+    assert {None, Cause.BAD_REQUEST} <= causes
+    assert Cause.SIGNALLED not in causes
+
+
+def test_the_runner_notices_every_flipped_bit(sanitized_runner, inert, conversation):
+    chance, stream = random.Random(2), stream_of(conversation[0])
+    assert last_words(sanitized_runner, inert, stream) is None
+    assert last_words(sanitized_runner, inert, stream[:-1]) is Cause.BAD_REQUEST
+    for place in [*range(0, wire.HEADER.size, 3), *chance.sample(range(len(stream)), ROUNDS // 10)]:
+        assert last_words(sanitized_runner, inert, flipped(stream, place, chance)) is Cause.BAD_REQUEST
+
+
+def replayed(stream, folder):
+    """The results from a command that sends these replies whatever it is asked, and then rubbish."""
+    (folder / "replies").write_bytes(GREETING + stream + b"?" * 64)
+    with session_of(remote("cat", folder / "replies", "-")) as session:
+        return list(session.run_all(CASES))
+
+
+def test_the_host_survives_any_reply(conversation, tmp_path):
+    _, replies, outcomes = conversation
+    assert [result.outcome for result in replayed(stream_of(replies), tmp_path)] == outcomes
+    chance, seen = random.Random(3), set()
+    for _ in range(ROUNDS):
+        try:
+            results = replayed(stream_of(mutated(replies, chance)), tmp_path)
+        except UsageError:
+            continue
+        assert len(results) == len(CASES)
+        seen |= {result.outcome for result in results}
+    assert Outcome.CRASHED in seen
+
+
+def test_the_host_notices_every_flipped_bit(conversation, tmp_path):
+    chance, stream = random.Random(4), stream_of(conversation[1])
+    for place in chance.sample(range(len(stream_of(conversation[1][:1])), len(stream)), ROUNDS // 5):
+        results = replayed(flipped(stream, place, chance), tmp_path)
+        assert any(result.failure and "garbled" in result.failure["message"] for result in results)
