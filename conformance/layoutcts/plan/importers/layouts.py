@@ -10,8 +10,9 @@ from layoutcts.formats.names import canonical_tag
 from layoutcts.formats.tags import LETTERS, Dims, parse_tag, tag_rank
 from layoutcts.plan.importers.problems import Inexpressible
 
-# Beyond this a shape is a slip of the hand, and refused. A merely large problem is not run.
-MAX_WRITTEN_ELEMENTS = 2**32
+# Beyond this a shape is a slip of the hand, and refused. A merely large problem is not run: oneDNN's own files
+# go past 2^33.
+MAX_WRITTEN_ELEMENTS = 2**34
 
 _RANK_FREE = re.compile(r"[a-lA-L]{0,12}(x[a-lA-L]{0,12}|y)([0-9]{1,10}[a-l]){0,12}")
 _NAMED = re.compile(r"([a-zA-Z]{1,6})((?:[0-9]{1,10}[a-z]){0,12})")
@@ -104,5 +105,5 @@ def layer_of(text: str) -> tuple[Dims, Dims]:
 
 def _sane(dims: Dims) -> Dims:
     if prod(size or 1 for size in dims) > MAX_WRITTEN_ELEMENTS:
-        raise UsageError("these dims are past the limit of 2^32 elements")
+        raise UsageError("these dims are past the limit of 2^34 elements")
     return dims

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from layoutcts.cases.case import Case
 from layoutcts.errors import UsageError, unknown
 from layoutcts.plan.families import Skipped
+from layoutcts.plan.importers.benchdnn import default_scales
 from layoutcts.plan.importers.benchdnn.drivers import DRIVERS, OTHER_DRIVERS, RUN_OPTIONS, Driver
 from layoutcts.plan.importers.benchdnn.words import BEGIN, END, Word
 from layoutcts.plan.importers.problems import (
@@ -94,7 +95,7 @@ def _products(words: Iterable[Word], ops: tuple[str, ...]) -> Iterator[_Product]
         raise error_at(unused.place, unused.text, "no problem follows the options")
 
 
-_NAMES = frozenset(name for driver in DRIVERS.values() for name in driver.options)
+_NAMES = frozenset({default_scales.OPTION, *(name for driver in DRIVERS.values() for name in driver.options)})
 
 
 def _unknown_option(name: str) -> UsageError:
@@ -123,6 +124,8 @@ def _axes(driver: str, options: dict[str, Word]) -> tuple[tuple[_Item, ...], ...
         lists = ((name, word.text.partition("=")[2].split(",")) for name, word in options.items())
         return tuple(tuple(_Item(item and f"--{name}={item}", None) for item in items) for name, items in lists)
     parsed = {}
+    if driver == "reorder":
+        options = default_scales.written_out(options)
     for name, word in options.items():
         try:
             if name not in DRIVERS[driver].options:

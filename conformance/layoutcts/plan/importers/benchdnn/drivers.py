@@ -94,6 +94,7 @@ def _configuration(text: str) -> tuple[str, ...]:
 
 
 _ATTRIBUTES = {
+    "attr": _only("", "the attributes are in the form of oneDNN 1.x, --attr"),
     "attr-oscale": Option(attributes.output_scale_of),
     "attr-scales": Option(attributes.scales_of),
     "attr-zero-points": Option(attributes.zero_points_of),
@@ -238,8 +239,8 @@ OTHER_DRIVERS = (
 
 # These say how benchdnn runs or reports a problem, not what the problem is.
 RUN_OPTIONS = frozenset({
-    "allow-enum-tags-only", "attr-same-pd-check", "canonical", "check-ref-impl", "cold-cache", "cpu-isa-hints",
-    "engine", "execution-mode", "fast-ref", "fast-ref-gpu", "fix-times-per-prb", "global-impl", "global-skip-impl",
-    "impl", "match", "max-ms-per-prb", "mem-check", "memory-kind", "mode", "mode-modifier", "num-streams",
-    "perf-template", "repeats-per-prb", "skip-impl", "start", "stream-kind", "summary", "verbose",
+    "allow-enum-tags-only", "allow-unimpl", "attr-same-pd-check", "canonical", "check-ref-impl", "cold-cache",
+    "cpu-isa-hints", "engine", "execution-mode", "fast-ref", "fast-ref-gpu", "fix-times-per-prb", "global-impl",
+    "global-skip-impl", "impl", "match", "max-ms-per-prb", "mem-check", "memory-kind", "mode", "mode-modifier",
+    "num-streams", "perf-template", "repeats-per-prb", "skip-impl", "start", "stream-kind", "summary", "verbose",
 })  # fmt: skip

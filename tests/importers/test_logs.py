@@ -1,0 +1,106 @@
+import tracemalloc
+
+import pytest
+
+from layoutcts.plan.importers import read_problems
+
+V3 = "onednn_verbose,v1,primitive,exec,cpu,"
+REORDER = f"{V3}reorder,jit:uni,undef,src:f32::blocked:abc::f0 dst:f32:p:blocked:aBc8b::f0,,,1x3x2,0.004"
+REORDER_ID = "reorder/src=f32:abc:1x3x2/dst=f32:aBc8b:1x3x2"
+CONVOLUTION = f"{V3}convolution,jit:avx2,forward_training,src:f32::blocked:abcd::f0,,alg:convolution_direct,mb2,0.1"
+OLD_FIELDS = "cpu,reorder,jit:uni,undef,src_f32::blocked:abc:f0 dst_f32:p:blocked:aBc8b:f0,,,1x3x2,0.004"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        REORDER,
+        REORDER.replace("v1,", "v1,1693533460193.346924,"),
+        REORDER.replace("v1,", "").replace("src:", "src_").replace("dst:", "dst_"),
+        REORDER.replace("exec", "create:cache_miss"),
+        REORDER.replace("cpu", "gpu:0"),
+        f"Epoch 1: 37%|###   | {REORDER}",
+        REORDER + REORDER,
+        f"onednn_verbose,exec,{OLD_FIELDS}",
+        f"dnnl_verbose,exec,{OLD_FIELDS}",
+    ],
+)
+def test_the_forms_of_a_record(read, line):
+    assert read(f"loading, please wait\n--help shows more\nonednn_verbose,info,cpu,isa:AVX2\n{line}\n") == [REORDER_ID]
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        ("reorder,jit,undef,src:f32::blocked:ab:8x1:f0 dst:s8::blocked:ba::f0,"
+         "attr-scratchpad:user attr-scales:src0:2:f32 attr-zero-points:dst:0:s32,,2x3",
+         "reorder/src=f32:strides8x1:2x3/dst=s8:ba:2x3/scales=src:2/zero_points=dst:0"),
+        ("reorder,jit,undef,src_f32::blocked:ab:f0 dst_s8::blocked:ab:f0,attr-oscale:0:0.5 ,,2x3",
+         "reorder/src=f32:ab:2x3/dst=s8:ab:2x3/scales=src:0:0.5"),
+        ("binary,jit,undef,src:f32::blocked:ba::f0 src:u8::blocked:ab::f0 dst:f32:a:blocked:ba::f0,"
+         "attr-post-ops:sum:0.5+eltwise_relu:0.1+binary_mul:f32:2,alg:binary_sub,2x3:1x3",
+         "binary.sub/src=f32:ba:2x3/src1=u8:ab:1x3/dst=f32:ba:2x3/post_ops=sum:0.5+relu:0.1+mul@f32:any:1x3"),
+        ("binary,jit,undef,src:f32::blocked:a::f0 src:f32::blocked:a::f0 src:s8::blocked:a::f0 "
+         "dst:f32::blocked:a::f0,,alg:binary_select,4:1:4",
+         "binary.select/src=f32:a:4/src1=f32:a:1/src2=s8:a:4/dst=f32:a:4"),
+        ("inner_product,gemm,backward_data,src:f32:a:blocked:acb::f0 wei:f32::blocked:cba::f0 bia:undef::undef::: "
+         "dst:f32::blocked:ab::f0,,,mb4ic3iw2oc8",
+         "inner_product.backward_data/src=f32:acb:4x3x2/weights=f32:cba:8x3x2/dst=f32:ab:4x8"),
+        ("inner_product,brg,forward_inference,src:s8::blocked:ab::f0 wei:s8:ap:blocked:AB4b16a4b::f1:s8m1 "
+         "bia:f32::blocked:a::f0 dst:u8::blocked:ab::f0,attr-scales:wei:1:f32,,mb4ic3oc8",
+         "inner_product.forward/src=s8:ab:4x3/weights=s8:any:8x3/bias=f32:a:8/dst=u8:ab:4x8/scales=weights:1"),
+    ],
+)  # fmt: skip
+def test_one_record(read, record, expected):
+    assert read(f"{V3}{record},0.01\n") == [expected]
+
+
+def test_repeats_run_once_and_other_primitives_are_summed_up(read, capsys):
+    lines = [REORDER, CONVOLUTION, REORDER.replace("0.004", "7").replace("jit:uni", "simple"), CONVOLUTION]
+    assert read("\n".join([*lines, CONVOLUTION.replace("convolution,", "pooling,")])) == [REORDER_ID]
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.endswith("no such operation: 2 convolution, 1 pooling")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("aBc8b::f0", "aBc8b::f8:zpm1", "compensation"),
+        ("p:blocked:aBc8b", ":wino:", "wino"),
+        (",,,", ",attr-dropout,,", "dropout"),
+        ("1x3x2", "*x3x2", "run-time dims"),
+        ("src:f32", "source:f32", "source:f32"),
+        ("1x3x2", "99999999x99999999x2", "limit"),
+    ],
+)
+def test_what_no_case_expresses_is_not_run(read, old, new, reason):
+    (skipped,) = read(REORDER.replace(old, new))
+    assert reason in skipped.reason
+
+
+def test_a_last_line_cut_anywhere_adds_no_problem(read):
+    last = REORDER.replace("1x3x2", "1x3x256")
+    for length in range(last.rindex(",") + 1):
+        assert read(f"{REORDER}\n{last[:length]}") == [REORDER_ID]
+
+
+def test_a_cut_line_in_the_middle_is_not_run(read):
+    skipped, whole = read(f"starting\n{REORDER[:70]}\n{REORDER}\n")
+    assert (skipped.label, whole) == ("work:2", REORDER_ID)
+
+
+def test_repro_lines_among_records(read):
+    assert read(f"{REORDER}\n0:PASSED __REPRO: --reorder 4\n") == [REORDER_ID, "reorder/src=f32:a:4/dst=f32:a:4"]
+
+
+def test_memory_does_not_grow_with_the_log(tmp_path):
+    def peak(repeats):
+        (tmp_path / "log").write_text("".join(f"{REORDER}{n}\nstep {n}\n{CONVOLUTION}\n" for n in range(repeats)))
+        tracemalloc.start()
+        try:
+            assert len(list(read_problems(str(tmp_path / "log"), ()))) == 1
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(1000) * 1.5 > peak(10_000)
