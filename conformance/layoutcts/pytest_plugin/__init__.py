@@ -1,6 +1,7 @@
 """The pytest front: an item for each family of the modules that `layoutcts generate` renders."""
 
 import argparse
+import dataclasses
 
 import pytest
 
@@ -50,6 +51,19 @@ def _options(config: pytest.Config) -> argparse.Namespace:
     return options
 
 
+def _join_values(config: pytest.Config) -> None:
+    """xdist refuses a remote worker any word that names a path, such as our results folder, or `conformance` here."""
+    flags = {"-m"}
+    _add_options(lambda flag, **more: more.get("action") == "store_true" or flags.add(flag))
+    words: list[str] = []
+    for word in config.invocation_params.args:
+        if words and words[-1] in flags:
+            words[-1] += word if words[-1] == "-m" else f"={word}"
+        else:
+            words.append(word)
+    config.invocation_params = dataclasses.replace(config.invocation_params, args=tuple(words))
+
+
 def pytest_configure(config: pytest.Config) -> None:
     from layoutcts.pytest_plugin.items import Items
     from layoutcts.pytest_plugin.outcome import RunOutcome
@@ -58,4 +72,5 @@ def pytest_configure(config: pytest.Config) -> None:
     options = _options(config)
     config.pluginmanager.register(Items(config, options))
     if not hasattr(config, "workerinput"):
+        _join_values(config)
         config.pluginmanager.register(RunOutcome(options))

@@ -9,7 +9,7 @@ import pytest
 from layoutcts.errors import UsageError
 from layoutcts.qualify import options as shared
 from layoutcts.qualify.closing import closing_text
-from layoutcts.qualify.collector import Collector
+from layoutcts.qualify.collector import Collector, diagnoser
 from layoutcts.results.records import Record
 from layoutcts.results.store import differences
 
@@ -58,7 +58,8 @@ class RunOutcome:
             if self._collector:
                 missing = sum(count for name, count in self._plan.items() if name not in self._collector.finished)
                 self._collector.tally.add_not_run(missing, "the run stopped early")
-                summary = self._collector.finish((), stopped and not self._collector.tally.failing)
+                diagnose = None if stopped else diagnoser(shared.settings_from(self._options))
+                summary = self._collector.finish((), stopped and not self._collector.tally.failing, diagnose)
                 self._text = closing_text(self._collector, summary)
                 session.exitstatus = 1 if self._others_failed else summary["exit_status"]
             elif "conformance" in session.config.option.markexpr and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
