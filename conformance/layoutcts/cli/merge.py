@@ -42,6 +42,7 @@ def main(options: argparse.Namespace) -> int:
     if any(options.out.resolve() == shard.folder.resolve() for shard in shards):
         raise UsageError(f"--out {options.out} is one of the shards")
     summaries = [shard.summary() for shard in shards]
+    diagnoses = {case: found for shard in shards for case, found in shard.diagnoses().items()}
     manifest = shards[0].manifest | {"shard": [1, 1]}
     started = time.monotonic() - max(summary["seconds"]["wall"] for summary in summaries)
     policy = merged_policy(options.shards, shared.document_from(options, "waivers"))
@@ -51,6 +52,6 @@ def main(options: argparse.Namespace) -> int:
             for record in shard.records():
                 stored += len(merged.add(record).ids)
             merged.tally.add_not_run(sum(summary["totals"].values()) - stored, f"{shard.folder} stopped early")
-        summary = merged.finish((), any(summary["interrupted"] for summary in summaries))
+        summary = merged.finish((), any(summary["interrupted"] for summary in summaries), lambda _: diagnoses)
         print(closing_text(merged, summary))
     return int(summary["exit_status"])

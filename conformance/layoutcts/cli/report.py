@@ -17,6 +17,8 @@ def main(options: argparse.Namespace) -> int:
     from layoutcts.triage.groups import group_failures
 
     summary, records = Results(options.folder).summary(), partial(judged_records, options.folder)
-    for path in write_reports(options.folder, summary, records, group_failures(records)):
+    diagnoses = Results(options.folder).diagnoses()
+    groups = [group.diagnosed(diagnoses) for group in group_failures(records)]
+    for path in write_reports(options.folder, summary, records, groups):
         print(printable(str(path)))
     return 0

@@ -38,7 +38,7 @@ def main(options: argparse.Namespace) -> int:
         runner = InProcess(settings) if options.in_process else stack.enter_context(Worker(settings))
         from layoutcts.plan.selection import families
         from layoutcts.qualify.closing import closing_text
-        from layoutcts.qualify.collector import Collector
+        from layoutcts.qualify.collector import Collector, diagnoser
         from layoutcts.qualify.manifest import manifest_of
 
         selection, policy = shared.selection_from(options), shared.policy_from(options)
@@ -58,7 +58,9 @@ def main(options: argparse.Namespace) -> int:
             records.close()
         if isinstance(runner, Worker):
             runner.close()
-        summary = collector.finish(planned, interrupted)
+        # A diagnosis runs cases again in a worker, which neither Ctrl-C nor --in-process leaves room for.
+        diagnose = None if interrupted or options.in_process else diagnoser(settings)
+        summary = collector.finish(planned, interrupted, diagnose)
         print(closing_text(collector, summary))
     return int(summary["exit_status"])
 

@@ -32,7 +32,7 @@ def _row(detection: "Detection") -> dict[str, Any]:
         "sweep": catch and catch.sweep,
         "rule": catch and catch.failure["rule"],
         "case": catch and catch.failure["id"],
-        "diagnosis": (catch and catch.diagnosis and catch.diagnosis.text) or None,
+        "diagnosis": (catch and catch.diagnosis and catch.diagnosis["text"]) or None,
         "diagnosed": catch and detection.diagnosed,
     }
 

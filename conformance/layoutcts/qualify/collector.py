@@ -2,18 +2,33 @@
 
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from layoutcts.plan.families import Family
 from layoutcts.qualify.policy import Policy
-from layoutcts.results.records import Record
+from layoutcts.results.records import Diagnosis, Failure, Record, diagnosed
 from layoutcts.results.store import Results, ResultsWriter
 from layoutcts.results.summary import Tally, summary_of
+from layoutcts.runner.settings import Settings
 
 if TYPE_CHECKING:
     from layoutcts.triage.groups import Group
+
+Diagnoser = Callable[[list[Failure]], Mapping[str, Diagnosis]]
+_DIAGNOSED_GROUPS = 50
+
+
+def diagnoser(settings: Settings) -> Diagnoser:
+    """One that runs the failing cases again."""
+
+    def diagnose(failures: list[Failure]) -> Mapping[str, Diagnosis]:
+        from layoutcts.triage.diagnosis import diagnoses
+
+        return diagnoses(settings, failures)
+
+    return diagnose
 
 
 class Destination(NamedTuple):
@@ -59,7 +74,8 @@ class Collector:
             for record in self.results.records(torn_end_allowed=True)
         )
 
-    def finish(self, planned: Iterable[Family], interrupted: bool) -> dict[str, Any]:
+    def finish(self, planned: Iterable[Family], interrupted: bool, diagnose: Diagnoser | None = None) -> dict[str, Any]:
+        """Only each group's smallest member is diagnosed, so that the cost does not grow with the failures."""
         missing = sum(family.case_count() for family in planned if family.name not in self.finished)
         self.tally.add_not_run(missing, "the run stopped early")
         wall = time.monotonic() - self._started
@@ -69,8 +85,11 @@ class Collector:
             from layoutcts.triage.groups import group_failures
 
             self.groups = group_failures(self.judged_records)
+        smallest = [group.smallest for group in self.groups[:_DIAGNOSED_GROUPS]]
+        diagnoses = diagnose(smallest) if diagnose and smallest else {}
+        self.groups = [group.diagnosed(diagnoses) for group in self.groups]
         summary["groups"] = [group.as_json() for group in self.groups]
-        failures = (failure for record in self.judged_records() for failure in record.failures)
+        failures = (diagnosed(failure, diagnoses) for record in self.judged_records() for failure in record.failures)
         self._writer.finish(summary, failures if self.tally.failing else ())
         if self.is_stored:
             from layoutcts.report.files import write_reports

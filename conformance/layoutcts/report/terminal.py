@@ -31,6 +31,12 @@ def replay_command(case: str, backend: dict[str, Any]) -> str:
     return shlex.join([*words, "--case", case])
 
 
+def diagnosis_lines(failure: Failure, with_map: bool = True) -> list[str]:
+    if not (found := failure.get("diagnosis")):
+        return []
+    return [f"diagnosis: {found['text']}"] * bool(found["text"]) + found["map"] * with_map
+
+
 def failure_text(failure: Failure, backend: dict[str, Any]) -> str:
     lines = [
         f"{failure['outcome'].upper()} {failure['id']}",
@@ -41,12 +47,13 @@ def failure_text(failure: Failure, backend: dict[str, Any]) -> str:
         place = wrong["role"] + (str(wrong["coordinate"]).replace(" ", "") if wrong["coordinate"] is not None else "")
         where = f"{place} at byte {wrong['byte_offset']}, {wrong['region']}"
         lines.append(f"    {where}: expected {wrong['expected']}, got {wrong['actual']}")
+    lines += [f"  {line}" for line in diagnosis_lines(failure)]
     lines.append(f"  replay: {replay_command(failure['id'], backend)}")
     return "\n".join(map(printable, lines))
 
 
 def groups_text(groups: "list[Group]", backend: dict[str, Any]) -> str:
-    """The largest groups with their smallest member's failure, and the next with its id alone."""
+    """The largest groups with their smallest member's failure, and the next with its id and diagnosis alone."""
     total = sum(group.count for group in groups)
     if total == 1:
         return failure_text(groups[0].smallest, backend)
@@ -58,7 +65,8 @@ def groups_text(groups: "list[Group]", backend: dict[str, Any]) -> str:
             counts += {0: "; no such case passed", 1: "; 1 such case passed"}.get(group.passing, "")
         head = [printable(f"Group {number}: {group.title}"), printable(f"  {counts}. The smallest:")]
         in_full = number <= _SHOWN_IN_FULL
-        smallest = failure_text(group.smallest, backend) if in_full else printable(group.smallest["id"])
+        brief = [group.smallest["id"], *diagnosis_lines(group.smallest, with_map=False)]
+        smallest = failure_text(group.smallest, backend) if in_full else "\n".join(map(printable, brief))
         parts.append("\n".join([*head, indent(smallest, "  ")]))
     if rest := groups[_SHOWN_GROUPS:]:
         parts.append(f"{sum(group.count for group in rest):,} failures are in smaller groups, which --out keeps")

@@ -1,6 +1,7 @@
 """What is kept of a family's run."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
@@ -21,6 +22,12 @@ class Mismatch(TypedDict):
     actual: str
 
 
+class Diagnosis(TypedDict):
+    hypotheses: list[str]  # the names of those that give the very bytes; several, if the bytes cannot tell
+    text: str  # empty when there are none
+    map: list[str]  # the buffers, with the wrong places marked
+
+
 class Failure(TypedDict):
     """A line of failures.jsonl."""
 
@@ -35,7 +42,7 @@ class Failure(TypedDict):
     tensors: dict[str, dict[str, Any]]
     message: str
     mismatches: list[Mismatch]
-    diagnosis: NotRequired[str]
+    diagnosis: NotRequired[Diagnosis]  # of a few failures of a run; the journal never has it
     waiver: NotRequired[int]  # its number, in `Record.waived`
 
 
@@ -53,6 +60,11 @@ def failure_of(case: Case, outcome: Outcome, rule: str, kernel: str, message: st
         message=message,
         mismatches=[],
     )
+
+
+def diagnosed(failure: Failure, diagnoses: Mapping[str, Diagnosis]) -> Failure:
+    """With its diagnosis, if there is one under its id."""
+    return {**failure, "diagnosis": diagnoses[failure["id"]]} if failure["id"] in diagnoses else failure
 
 
 def _described(tensor: Tensor) -> dict[str, Any]:

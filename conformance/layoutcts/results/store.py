@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from layoutcts.errors import UsageError
-from layoutcts.results.records import Failure, Record
+from layoutcts.results.records import Diagnosis, Failure, Record
 from layoutcts.results.summary import FORMAT_VERSION
 
 MANIFEST, JOURNAL, SUMMARY, FAILURES = "run.json", "cases.jsonl.gz", "summary.json", "failures.jsonl"
@@ -92,6 +92,18 @@ class Results:
             if not isinstance(summary.get(key), kind):
                 raise UsageError(f"{self.folder / SUMMARY} is damaged: {key!r} is missing or malformed")
         return summary
+
+    def diagnoses(self) -> dict[str, Diagnosis]:
+        """By case id. They need the backend, so a report or a merge takes over those that the run made."""
+        try:
+            found = {group["smallest"]: group.get("diagnosis") for group in self.summary().get("groups", ())}
+            return {
+                case: Diagnosis(hypotheses=each["hypotheses"], text=str(each["text"]), map=list(map(str, each["map"])))
+                for case, each in found.items()
+                if each
+            }
+        except (TypeError, KeyError):
+            raise UsageError(f"{self.folder / SUMMARY} is damaged: 'groups' is malformed") from None
 
     def records(self, torn_end_allowed: bool = False) -> Iterator[Record]:
         """Each is one gzip member, so a write that was cut short spoils only itself."""

@@ -12,13 +12,13 @@ from layoutcts.ops import operation, parse_case
 from layoutcts.ops.common.sweeps import PROFILES
 from layoutcts.plan.families import Family, ListedFamily
 from layoutcts.plan.selection import Selection, families
-from layoutcts.results.records import Failure
+from layoutcts.results.records import Diagnosis, Failure
 from layoutcts.runner.session import Session
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker
 from layoutcts.triage.catalogue import faults
-from layoutcts.triage.catalogue.fault import Fault, FaultyBackend, is_ordinary
-from layoutcts.triage.diagnosis import Diagnosis, diagnose
+from layoutcts.triage.catalogue.fault import Fault, FaultyBackend
+from layoutcts.triage.diagnosis import diagnose
 
 _HANG_SECONDS = 0.5
 _LARGEST_BATCH = 64
@@ -40,7 +40,7 @@ class Detection(NamedTuple):
     @property
     def diagnosed(self) -> str:
         """`right`, `silent` where no hypothesis is true of the fault and none was given, `missing` or `wrong`."""
-        given = self.catch.diagnosis.hypotheses if self.catch and self.catch.diagnosis else ()
+        given = self.catch.diagnosis["hypotheses"] if self.catch and self.catch.diagnosis else []
         if not given:
             return "missing" if self.fault.diagnosis else "silent"
         return "right" if self.fault.diagnosis in given else "wrong"
@@ -92,9 +92,8 @@ class _Trials:
         """Make sure that the fault is what failed, and diagnose it."""
         if failure["rule"] in _RULES_OF_SLIPS and failure["rule"] != fault.rule:
             raise RuntimeError(f"the code of {fault.name} is broken on {failure['id']}: {failure['message']}")
-        case = parse_case(failure["id"])
-        diagnosis = diagnose(self.worker(), case) if failure["mismatches"] else None
-        if control := self.first_failure(None, [case])[1]:
+        diagnosis = diagnose(self.worker(), failure)
+        if control := self.first_failure(None, [parse_case(failure["id"])])[1]:
             raise RuntimeError(f"the builtin backend fails {control['id']} with no fault: {control['message']}")
         return diagnosis
 
@@ -119,9 +118,8 @@ def detections(chosen: Sequence[Fault], profile: str) -> list[Detection]:
             at_large = [fault for fault in chosen if fault.op == op]
             for level, sweep, family in _families(op, profile):
                 cases = family.cases()
-                ordinary = list(filter(is_ordinary, cases))
                 for fault in at_large:
-                    if firing := list(filter(fault.trigger, cases if fault.at_creation else ordinary)):
+                    if firing := list(filter(fault.fires, cases)):
                         count, failure = trials.first_failure(fault, firing)
                         tried[fault.name] += count
                         if failure:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from layoutcts.cases.outcomes import Outcome
-from layoutcts.report.terminal import printable
+from layoutcts.report.terminal import diagnosis_lines, printable
 from layoutcts.results.records import Failure, Record
 from layoutcts.triage.groups import Group
 
@@ -22,7 +22,7 @@ def _detail(failure: Failure) -> str:
         rows.append((place, str(wrong["byte_offset"]), wrong["region"], wrong["expected"], wrong["actual"]))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    text = "\n\n".join(filter(None, (table, failure.get("diagnosis"))))
+    text = "\n\n".join(filter(None, (table, "\n".join(diagnosis_lines(failure)))))
     return "\n".join(map(printable, text.split("\n")))
 
 

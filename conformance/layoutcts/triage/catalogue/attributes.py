@@ -47,7 +47,12 @@ def scales_indexed_by_padded_extent(run: Run) -> None:
     run.compute(scales_src=run.load("scales_src", np.arange(rows)[:, None] * pitch + np.arange(columns)))
 
 
-@fault("scale misapplied", "binary", lambda c: _scale_mask(c, "src1") == 0 and src1_keeps(c) and "sum" in post_ops(c))
+@fault(
+    "scale misapplied",
+    "binary",
+    lambda c: _scale_mask(c, "src1") == 0 and src1_keeps(c) and "sum" in post_ops(c),
+    diagnosis="attribute",
+)
 def scalar_scaled_twice(run: Run) -> None:
     """With a sum, a scalar src1 is scaled before the loop and again inside it."""
     run.compute(scales_src1=np.square(run.values("scales_src1")).astype(np.float32))
@@ -82,8 +87,9 @@ def scale_dropped_with_sum(run: Run) -> None:
 )
 def old_dst_read_as_signed(run: Run) -> None:
     """With an s8 src, a sum reads the old u8 dst as s8."""
-    first, *rest = run.case.attrs.post_ops
-    run.compute(run.case._replace(attrs=run.case.attrs._replace(post_ops=(first._replace(dtype="s8"), *rest))))
+    sums = run.load("dst").view(np.int8).astype(np.float32)
+    run.compute(described(run.case, dst=dense("f32", sums.shape)), dst=sums)
+    run.store_values("dst", sums)
 
 
 @fault(
@@ -111,7 +117,7 @@ def src1_scaled_where_it_lies(run: Run) -> None:
 
 
 class _CompensatedProduct(Primitive):
-    """Shifts an s8 src by 128, as kernels for u8 by s8 instructions do, and takes 128 times each row's sum off again."""
+    """Shifts an s8 src by 128, for the sake of u8 by s8 instructions, and takes 128 times each row's sum off."""
 
     kernel = "compensated"
 

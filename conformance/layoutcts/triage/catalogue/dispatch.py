@@ -140,7 +140,10 @@ def new_type_slips_through(run: Run) -> None:
 
 
 @creation_fault(
-    "slips through", "inner_product", lambda c: any(entry.role == "weights" for entry in c.attrs.zero_points)
+    "slips through",
+    "inner_product",
+    lambda c: any(entry.role == "weights" for entry in c.attrs.zero_points),
+    diagnosis="attribute",
 )
 def option_slips_through(sound: Backend, case: Case) -> Primitive:
     """A zero point on the weights is accepted and ignored."""

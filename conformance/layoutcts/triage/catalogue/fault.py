@@ -7,7 +7,7 @@ from layoutcts import backends
 from layoutcts.backends.protocol import Backend, Buffer, Primitive
 from layoutcts.cases.case import Case, operands
 from layoutcts.cases.outcomes import Rule
-from layoutcts.cases.tensor import ANY
+from layoutcts.cases.tensor import ANY, dense, geometry_of
 from layoutcts.ops import operation
 from layoutcts.ops.common.operation import Demand
 from layoutcts.triage.catalogue.run import Run
@@ -30,7 +30,22 @@ class Fault(NamedTuple):
     rule: Rule | None = None  # needed for R7, R8 and R11, which a slip in the fault's own code would break too
 
     def fires(self, case: Case) -> bool:
-        return case.op == self.op and (self.at_creation or is_ordinary(case)) and bool(self.trigger(case))
+        case = _settled(case)
+        # The trigger goes first, as it is the cheaper test. It need not make sense of a case that is not ordinary.
+        try:
+            return case.op == self.op and bool(self.trigger(case)) and (self.at_creation or is_ordinary(case))
+        except (LookupError, ValueError, ArithmeticError):
+            if self.at_creation or is_ordinary(case):
+                raise
+            return False
+
+
+def _settled(case: Case) -> Case:
+    """Most inner products leave dst to the backend, and a fault's kernel makes it row-major."""
+    dst = case.tensors.get("dst")
+    if case.op == "inner_product" and dst and dst.format == ANY:
+        return case.with_tensor("dst", dense(dst.dtype, dst.dims))
+    return case
 
 
 def is_ordinary(case: Case) -> bool:
@@ -53,16 +68,18 @@ def fault(
 
     def define(execute: Callable[[Run], None]) -> Fault:
         def create(sound: Backend, case: Case) -> Primitive:
-            return _FaultyPrimitive(sound, case, execute, scratch(case))
+            return _FaultyPrimitive(sound, _settled(case), execute, scratch(case))
 
         return Fault(execute.__name__, kind, _text_of(execute), op, when, create, False, diagnosis, rule)
 
     return define
 
 
-def creation_fault(kind: str, op: str, when: Trigger, rule: Rule | None = None) -> Callable[[Create], Fault]:
+def creation_fault(
+    kind: str, op: str, when: Trigger, rule: Rule | None = None, diagnosis: str = ""
+) -> Callable[[Create], Fault]:
     """Make a fault of a function that creates the primitive."""
-    return lambda create: Fault(create.__name__, kind, _text_of(create), op, when, create, True, "", rule)
+    return lambda create: Fault(create.__name__, kind, _text_of(create), op, when, create, True, diagnosis, rule)
 
 
 def _text_of(function: object) -> str:
@@ -73,6 +90,7 @@ class _FaultyPrimitive(Primitive):
     def __init__(self, sound: Backend, case: Case, execute: Callable[[Run], None], scratch_bytes: int) -> None:
         right = sound.create(case)  # what the sound backend refuses stays refused
         self.kernel, self.scratch_bytes = right.kernel, scratch_bytes
+        self.layouts = {role: geometry_of(tensor) for role, tensor in case.tensors.items()}
         right.close()
         self._sound, self._case, self._execute = sound, case, execute
         self._kept: dict[str, Any] = {}

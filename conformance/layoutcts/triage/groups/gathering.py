@@ -4,14 +4,14 @@ import pickle
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from layoutcts.cases.outcomes import Rule
-from layoutcts.results.records import PACKED_NOTE, Failure, Record
+from layoutcts.results.records import PACKED_NOTE, Diagnosis, Failure, Record, diagnosed
 from layoutcts.triage.groups.ids import Ids
 
 if TYPE_CHECKING:
@@ -50,9 +50,16 @@ class Group:
         """Whether it covers no passing case."""
         return not self.passing
 
+    def diagnosed(self, diagnoses: Mapping[str, Diagnosis]) -> "Group":
+        return replace(self, smallest=diagnosed(self.smallest, diagnoses))
+
     def as_json(self) -> dict[str, Any]:
         plain = {key: getattr(self, key) for key in ("title", "op", "kernel", "count", "passing", "rules")}
-        return plain | {"condition": self.condition and str(self.condition), "smallest": self.smallest["id"]}
+        return plain | {
+            "condition": self.condition and str(self.condition),
+            "smallest": self.smallest["id"],
+            "diagnosis": self.smallest.get("diagnosis"),
+        }
 
 
 class _Lot(NamedTuple):

@@ -1,0 +1,98 @@
+"""Hypotheses: the right values were converted wrongly, or computed in too few bits."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from layoutcts.formats.dtypes import DTYPES, DType
+from layoutcts.formats.numerics import Values, decode, encode, rounded
+from layoutcts.triage.diagnosis.scene import Finding, Scene
+
+_Conversion = Callable[[Values, DType], Values]
+
+
+def _neighbours(values: Values, dtype: DType) -> tuple[Values, Values]:
+    """What the type holds next to each value: towards zero, and away from it."""
+    if not dtype.floating:
+        return rounded(np.trunc(values), dtype), rounded(np.sign(values) * np.ceil(np.abs(values)), dtype)
+    nearest = encode(values, dtype)
+    inner = nearest - ~(np.abs(decode(nearest, dtype)) <= np.abs(values))
+    outer = (inner + (decode(inner, dtype) != values)) & (1 << dtype.bits) - 1
+    return decode(inner, dtype), decode(outer, dtype)
+
+
+def _truncated(values: Values, dtype: DType) -> Values:
+    return _neighbours(values, dtype)[0]
+
+
+def _ties_away(values: Values, dtype: DType) -> Values:
+    inner, outer = _neighbours(values, dtype)
+    return np.where(values - inner == outer - values, outer, rounded(values, dtype))
+
+
+def _wrapped(values: Values, dtype: DType) -> Values:
+    return np.asarray((np.rint(values) - dtype.lowest) % 2.0**dtype.bits + dtype.lowest)
+
+
+def _smallest_normal(dtype: DType) -> float:
+    return float(2.0 ** (2 - (1 << dtype.bits - dtype.precision - 1)))
+
+
+def _flushed(values: Values, dtype: DType) -> Values:
+    return np.where(np.abs(values) < _smallest_normal(dtype), values * 0, values)
+
+
+def _by_way_of(name: str) -> _Conversion:
+    return lambda values, dtype: rounded(rounded(values, DTYPES[name]), dtype)
+
+
+def _conversions(dtype: DType) -> Iterator[tuple[Finding, _Conversion]]:
+    if dtype.name in ("boolean", "e8m0"):
+        return
+    yield Finding("truncated", "results were truncated instead of rounded"), _truncated
+    yield Finding("ties", "ties were rounded away from zero instead of to even"), _ties_away
+    if dtype.floating:
+        yield Finding("flushed", "subnormal results were flushed to zero"), lambda x, t: _flushed(rounded(x, t), t)
+    else:
+        yield Finding("wrapped", "results out of range wrapped around instead of saturating"), _wrapped
+    for name in ("f32", "f16", "bf16"):
+        if name != dtype.name:
+            yield Finding("precision", f"results were rounded to {name} on their way to {dtype.name}"), _by_way_of(name)
+
+
+def _wrong_conversion(scene: Scene) -> Iterator[Finding]:
+    """All of the output must bear a conversion out, the elements that are right too."""
+    if not scene.beyond_luck():
+        return
+    low, high, free, _ = scene.bounds(scene.case, scene.inputs)
+    judged = scene.wrong | ~(free | np.isnan(low) | np.isnan(high))
+    low, high, actual = low[judged], high[judged], decode(scene.actual[judged], scene.dtype)
+    usual = decode(scene.expected[judged], scene.dtype)
+    # No rounding accounts for a zero's sign, or for a NaN that was lost.
+    if (scene.wrong[judged] & ((actual == usual) | np.isnan(low))).any():
+        return
+    for finding, convert in _conversions(scene.dtype):
+        floor, ceiling = convert(low, scene.dtype), convert(high, scene.dtype)
+        if ((floor <= actual) & (actual <= ceiling) | np.isnan(actual) & np.isnan(floor + ceiling)).all():
+            yield finding
+
+
+def _narrowings() -> Iterator[tuple[Finding, _Conversion]]:
+    yield Finding("flushed", "subnormal inputs were read as zero"), _flushed
+    for name in ("f16", "bf16"):
+        yield Finding("precision", f"the inputs were rounded to {name} first"), _by_way_of(name)
+
+
+def _narrowed_inputs(scene: Scene) -> Iterator[Finding]:
+    dtypes = {role: DTYPES[tensor.dtype] for role, tensor in scene.case.tensors.items() if role != "bias"}
+    floats = {role: dtype for role, dtype in dtypes.items() if role in scene.inputs and dtype.precision > 1}
+    floats = {role: dtype for role, dtype in floats.items() if dtype.floating}
+    for finding, narrow in _narrowings() if floats and scene.beyond_luck() else ():
+        inputs = {role: encode(narrow(decode(scene.inputs[role], t), t), t) for role, t in floats.items()}
+        if scene.fits(inputs=inputs):
+            yield finding
+
+
+def wrong_rounding(scene: Scene) -> Iterator[Finding]:
+    """For data that is merely moved, narrowed inputs would only repeat what the conversions say."""
+    yield from list(_wrong_conversion(scene)) or _narrowed_inputs(scene)
