@@ -10,6 +10,8 @@ from layoutcts.ops.common.intervals import NOWHERE, Interval
 
 # These change the intervals themselves, so an oracle's `bounds` applies them.
 WIDENING_ALLOWANCES = ("s32_via_f32", "reciprocal_scale", "int8_pair_saturation", "masked_row_nan")
+# These are about a conversion, so they also widen the intervals of a graph that converts an inner tensor.
+INNER_ALLOWANCES = ("double_rounding", "integer_truncates")
 
 
 def _between(actual: Values, low: Values, high: Values, dtype: DType) -> Values:
@@ -123,6 +125,11 @@ CONVERSION_ALLOWANCES: dict[str, Callable[[Values, Interval, DType], Values]] = 
     "unsigned_wraps": _unsigned_wraps,
     "integer_overflow": _integer_overflow,
 }
+_STEPS = (
+    *((name, True) for name in WIDENING_ALLOWANCES),
+    *((name, False) for name in CONVERSION_ALLOWANCES),
+    *((name, True) for name in INNER_ALLOWANCES),
+)
 
 
 def wrong_elements(
@@ -138,15 +145,16 @@ def wrong_elements(
     with np.errstate(all="ignore"):
         bounds = bounds_under(granted)
         wrong = ~strictly_right(codes, expected, bounds, dtype)
-        for name in (*WIDENING_ALLOWANCES, *CONVERSION_ALLOWANCES):
+        for name, widens in _STEPS:
             if name not in declared or not wrong.any():
                 continue
-            if name in CONVERSION_ALLOWANCES:
-                excused = CONVERSION_ALLOWANCES[name](decode(codes, dtype), bounds, dtype)
-            else:
+            excused = NOWHERE
+            if widens:
                 granted |= {name}
                 bounds = bounds_under(granted)
                 excused = strictly_right(codes, expected, bounds, dtype)
+            if name in CONVERSION_ALLOWANCES:
+                excused = excused | CONVERSION_ALLOWANCES[name](decode(codes, dtype), bounds, dtype)
             if (wrong & excused).any():
                 used.add(name)
                 wrong = wrong & ~excused

@@ -24,7 +24,7 @@ from layoutcts.ops.common.intervals import (
 )
 from layoutcts.ops.graph import reference
 from layoutcts.ops.graph.displacer import VALUE_KEEPING
-from layoutcts.ops.graph.kinds import ALGORITHMS, FLOATS, MOVES
+from layoutcts.ops.graph.kinds import ALGORITHMS, FLOATS, FP8, MOVES, SMALL_INTEGERS
 from layoutcts.ops.graph.model import FPMATH_BITS, Graph, Op
 
 FLUSHED = 2.0**-120  # an exponential below this may be taken for zero
@@ -181,6 +181,13 @@ class _Bounds:
         low, high = rounded(x.low, dtype), rounded(x.high, dtype)
         if dtype.name in FLOATS:
             return Interval(np.minimum(low, x.low), np.maximum(high, x.high), x.free)
+        if dtype.name in FP8 and "double_rounding" in self._allowances:
+            for between in map(DTYPES.__getitem__, FLOATS):
+                low = np.minimum(low, rounded(rounded(x.low, between), dtype))
+                high = np.maximum(high, rounded(rounded(x.high, between), dtype))
+        if dtype.name in SMALL_INTEGERS and "integer_truncates" in self._allowances:
+            low = np.minimum(low, rounded(np.trunc(x.low), dtype))
+            high = np.maximum(high, rounded(np.trunc(x.high), dtype))
         # NaN may become any integer, and an fp8 that may overflow has no range.
         unsure = np.isnan(low) != np.isnan(high) if dtype.has_nan else np.isnan(x.low)
         return hull([low, high], x.free | unsure)

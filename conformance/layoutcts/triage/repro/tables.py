@@ -13,7 +13,7 @@ from layoutcts.formats.dtypes import DTYPES, DType
 from layoutcts.formats.geometry import Geometry
 from layoutcts.formats.numerics import Codes, Values, code_type, decode, encode
 from layoutcts.ops import operation
-from layoutcts.ops.common.acceptance import WIDENING_ALLOWANCES, wrong_elements
+from layoutcts.ops.common.acceptance import INNER_ALLOWANCES, WIDENING_ALLOWANCES, wrong_elements
 from layoutcts.runner.session import data_of_run
 from layoutcts.runner.staging import Answer
 
@@ -48,7 +48,7 @@ def _right_range(answer: Answer, role: str, dtype: DType, allowances: frozenset[
     """The lowest and highest rank that the judge accepts, found by asking it about the codes at the edges."""
     oracle, expected = operation(answer.case.op).oracle, answer.expected[role]
     bounds_under = cache(lambda granted: oracle.bounds(answer.case, answer.inputs, granted)[role])
-    widest = bounds_under(allowances & frozenset(WIDENING_ALLOWANCES))
+    widest = bounds_under(allowances & frozenset(WIDENING_ALLOWANCES + INNER_ALLOWANCES))
     others = (widest.low, widest.high, 0.0, -0.0, 2147483520.0)
     edges = [expected, *(encode(np.broadcast_to(np.asarray(edge), expected.shape), dtype) for edge in others)]
     low = high = _ranks(expected, dtype)
