@@ -17,6 +17,7 @@ COMMANDS = {
     "generate": "render pytest modules for all tags, types and ranks, or for your own",
     "bench": "time two backends side by side, or find one's slowest layouts",
     "layout": "explain a layout: its other names, sizes, strides and offsets",
+    "graph": "explain a graph: its ops, and which input gets which filling, and why",
     "selfcheck": "measure the suite on a catalogue of faulty backends",
     "shrink": "reduce a failing case while it still breaks the same rule",
     "repro": "write a standalone C program for a case",

@@ -24,6 +24,7 @@ class Selection:
     extra_tags: tuple[str, ...] = ()  # a vendor's own, beside the named ones
     cases: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()  # of the shapes and types of the graphs in the files
     threads: int = 1
     shard: tuple[int, int] = (1, 1)
 
@@ -93,7 +94,7 @@ def _listed_families(selection: Selection) -> Iterator[Family]:
     for number, path in enumerate(selection.files, 1):
         from layoutcts.plan.importers import read_problems
 
-        yield from _chunked(f"file{number}", read_problems(path, selection.ops), selection)
+        yield from _chunked(f"file{number}", read_problems(path, selection.ops, selection.overrides), selection)
 
 
 def _chunked(name: str, problems: Iterable[Case | Skipped], selection: Selection) -> Iterator[ListedFamily]:

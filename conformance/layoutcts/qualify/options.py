@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from layoutcts.runner.settings import Settings
 
 Add = Callable[..., Any]  # `add_argument` or pytest's `addoption`
+OVERRIDE_HELP = "change a graph that comes from a file: SIZE=SIZE, TYPE=TYPE, ID:DIMS or ID:TYPE"
 
 
 def positive(text: str) -> int:
@@ -57,6 +58,7 @@ def add_selection_options(add: Add) -> None:
     add("--product", action="store_true", help="the exact product of --tag, --type, --rank and --alg, not a profile")
     several("--case", "ID", "this case, not a profile")
     several("--from", "FILE", "the cases in a file, not a profile; - is standard input", dest="files")
+    several("--override", "CHANGE", OVERRIDE_HELP, dest="graph_overrides")
     add("--claim", metavar="FILE", help="your own tags, and the scope in which unsupported is a failure")
     add("--threads", type=positive, default=1, metavar="N", help="for the cases that do not set their own (default: 1)")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="only the I-th of N equal parts")
@@ -143,6 +145,8 @@ def selection_from(options: argparse.Namespace) -> "Selection":
         raise UsageError(f"--threads takes 1 to 1024, not {options.threads}")
     if options.product and not (options.tag or options.rank):
         raise UsageError("--product needs --tag or --rank: the product of all tags is too large to run")
+    if options.graph_overrides and not options.files:
+        raise UsageError("--override changes a graph that --from reads")
     keep = axes_filter(options)._replace(variants=items_of(options.alg))
     claim = _claim_from(options)
     return Selection(
@@ -154,6 +158,7 @@ def selection_from(options: argparse.Namespace) -> "Selection":
         extra_tags=tuple(dict.fromkeys(keep.tags + (claim.tags if claim else ()))),
         cases=tuple(options.case),
         files=tuple(options.files),
+        overrides=tuple(options.graph_overrides),
         threads=options.threads,
         shard=options.shard,
     )

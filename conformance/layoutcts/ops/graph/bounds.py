@@ -197,7 +197,7 @@ def bounds(graph: Graph, inputs: Mapping[str, Values], allowances: frozenset[str
     steps, outputs = _Bounds(graph, allowances), {}
     seen = {name: _point(values) for name, values in inputs.items()}
     with np.errstate(all="ignore"):
-        for op, spent in reference.with_last_reads(graph, graph.ops):
+        for op, spent in reference.with_last_reads(graph.ops, graph.outputs):
             for name, result in zip(op.outputs, steps.results(op, [seen[name] for name in op.inputs]), strict=False):
                 if name in graph.outputs:
                     outputs[name] = result

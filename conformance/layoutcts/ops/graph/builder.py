@@ -44,10 +44,14 @@ class Builder:
         self._outputs.append(name)
         return self
 
-    def case(self) -> Case:
+    def final_names(self) -> dict[str, str]:
         outer = self._inputs + self._outputs
         names = {old: f"t{index}" for index, old in enumerate(outer)}
-        names |= {old: f"v{index}" for index, old in enumerate(name for name in self.tensors if name not in outer)}
+        inner = (name for name in self.tensors if name not in outer)
+        return names | {old: f"v{index}" for index, old in enumerate(inner)}
+
+    def case(self) -> Case:
+        names = self.final_names()
 
         def renamed(group: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(names[old] for old in group)

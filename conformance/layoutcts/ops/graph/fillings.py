@@ -175,7 +175,7 @@ def _statistics(source: Input) -> Values:
     needed = {scores, *(name for op in ops for name in op.inputs)}
     others = inputs_of(source.partition, source.recipe, source.seed)
     inputs = {name: other.values() for name, other in others.items() if name in needed}
-    return reference.softmax(reference.evaluate(source.graph, inputs, ops)[scores], -1)[1]
+    return reference.softmax(reference.evaluate(source.graph, inputs, ops, (scores,))[scores], -1)[1]
 
 
 _VALUES: dict[str, Callable[[Input], Values]] = {

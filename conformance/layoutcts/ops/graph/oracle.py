@@ -22,7 +22,7 @@ def _decoded(case: Case, inputs: Mapping[str, Codes]) -> dict[str, Values]:
 
 def expected(case: Case, inputs: Mapping[str, Codes]) -> dict[str, Codes]:
     graph = graph_of(case)
-    values = evaluate(graph, _decoded(case, inputs), graph.ops)
+    values = evaluate(graph, _decoded(case, inputs), graph.ops, graph.outputs)
     return {name: encode(values[name], DTYPES[case.tensors[name].dtype]) for name in graph.outputs}
 
 

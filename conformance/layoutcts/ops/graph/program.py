@@ -4,10 +4,11 @@ import re
 import struct
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from math import prod
 from typing import Any
 
 from layoutcts.cases.case import NO_ATTRS, Case
-from layoutcts.cases.tensor import ANY, Tensor, check_tensor
+from layoutcts.cases.tensor import ANY, MAX_ELEMENTS, Tensor
 from layoutcts.errors import UsageError, unknown
 from layoutcts.formats.dtypes import parse_dtype
 from layoutcts.formats.tags import MAX_RANK
@@ -29,7 +30,7 @@ def _number_text(value: float) -> str:
     return next((text for text in texts if to_f32(float(text)) == to_f32(value)), "nan").replace("+", "")
 
 
-def _op_text(op: Op, tensors: Mapping[str, Tensor]) -> str:
+def op_text(op: Op, tensors: Mapping[str, Tensor]) -> str:
     results = (f"{name}@{tensors[name].dtype}" if tensors[name].format == ANY else name for name in op.outputs)
     fields = [f"{','.join(results)}={op.kind}", ",".join(op.inputs)]
     for name in op.attrs.given():
@@ -41,7 +42,7 @@ def _op_text(op: Op, tensors: Mapping[str, Tensor]) -> str:
 
 def case_of(graph: Graph) -> Case:
     fpmath, on_integers, host = graph.options
-    steps = [_op_text(op, graph.tensors) for op in graph.ops]
+    steps = [op_text(op, graph.tensors) for op in graph.ops]
     if fpmath != "strict" or on_integers:
         steps.append(f"fpmath={fpmath}{',int' * on_integers}")
     if host:
@@ -143,9 +144,9 @@ def results_of(op: Op, tensors: Mapping[str, Tensor], types: list[str]) -> list[
     shapes = result_dims(op, [tensors[name] for name in op.inputs], types)
     if len(shapes[0]) > MAX_RANK:
         raise UsageError(f"its result has rank {len(shapes[0])}; the limit is {MAX_RANK}")
-    results = [Tensor(dtype, ANY, dims) for dtype, dims in zip(types, shapes, strict=True)]
-    check_tensor(results[0])
-    return results
+    if prod(shapes[0]) > MAX_ELEMENTS:
+        raise Inexpressible(f"its result is {shown(shapes[0])}, past the limit of 2^28 elements")
+    return [Tensor(dtype, ANY, dims) for dtype, dims in zip(types, shapes, strict=True)]
 
 
 def _infer(steps: list[tuple[Op, list[str]]], tensors: dict[str, Tensor]) -> None:

@@ -102,18 +102,19 @@ def apply(graph: Graph, op: Op, inputs: list[Values]) -> list[Values]:
     ]
 
 
-def evaluate(graph: Graph, inputs: Mapping[str, Values], ops: tuple[Op, ...]) -> dict[str, Values]:
-    """The values that are left when the ops have run: all but the inner ones that they read."""
+def evaluate(
+    graph: Graph, inputs: Mapping[str, Values], ops: tuple[Op, ...], wanted: tuple[str, ...]
+) -> dict[str, Values]:
     values = dict(inputs)
     with np.errstate(all="ignore"):
-        for op, spent in with_last_reads(graph, ops):
+        for op, spent in with_last_reads(ops, wanted):
             values.update(zip(op.outputs, apply(graph, op, [values[name] for name in op.inputs]), strict=True))
             for name in spent:
                 del values[name]
-    return values
+    return {name: values[name] for name in wanted}
 
 
-def with_last_reads(graph: Graph, ops: tuple[Op, ...]) -> list[tuple[Op, list[str]]]:
+def with_last_reads(ops: tuple[Op, ...], wanted: tuple[str, ...]) -> list[tuple[Op, list[str]]]:
     """Each op, and the tensors that nothing needs after it. Scores are large, so they are let go early."""
-    last = {name: op for op in graph.ops for name in op.inputs if name not in graph.outputs}
+    last = {name: op for op in ops for name in op.inputs if name not in wanted}
     return [(op, [name for name, reader in last.items() if reader is op]) for op in ops]

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import chain
 
 from layoutcts.errors import UsageError
+from layoutcts.plan.families import Skipped
 from layoutcts.plan.importers.benchdnn import read_benchdnn
 from layoutcts.plan.importers.benchdnn.words import words_of
 from layoutcts.plan.importers.case_ids import read_ids, starts_ids
@@ -38,6 +39,8 @@ def _counted(path: str, ops: tuple[str, ...], overrides: tuple[str, ...]) -> Ite
     for count, problem in enumerate(_by_content(path, ops, overrides), 1):
         if count > MAX_PROBLEMS:
             raise UsageError(f"{display_name(path)}: past the limit of {MAX_PROBLEMS:,} problems a file")
+        if count == 1 and overrides and not isinstance(problem, Skipped) and problem.op != "graph":
+            note(display_name(path), "it is no graph in JSON, so --override leaves it as it is")
         yield problem
     if not count:
         note(display_name(path), "it holds no problem to run")
