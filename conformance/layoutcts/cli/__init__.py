@@ -45,7 +45,7 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    words = sys.argv[1:] if arguments is None else [*arguments]  # `list` may be the submodule of that name
     command = words[0] if words and not words[0].startswith("-") else None
     try:
         if command and command not in COMMANDS:
