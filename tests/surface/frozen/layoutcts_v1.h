@@ -1,0 +1,251 @@
+/* The layoutcts backend ABI. A backend is a shared library that exports lcts_get_backend().
+ *
+ * Growth: fields and enumerators are only ever appended, and zero always means "as before". Whoever
+ * allocates a struct zeroes it and sets struct_size; the other side touches only the fields inside that
+ * size (LCTS_HAS). Structs are reached through pointers, never embedded or put in arrays.
+ * Answer LCTS_UNIMPLEMENTED to an operation, type or post-op that you do not know.
+ *
+ * Calls come from one thread. The rules that results are judged by are in docs/specification.md. */
+#ifndef LAYOUTCTS_H
+#define LAYOUTCTS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define LCTS_HAS(pointer, type, field) \
+    ((pointer)->struct_size >= offsetof(type, field) + sizeof((pointer)->field))
+#define LCTS_EXPORT __attribute__((visibility("default")))
+
+/* BEGIN DECLARATIONS (cffi reads from here) */
+#define LCTS_ABI_VERSION 1
+#define LCTS_MAX_RANK 12
+#define LCTS_MAX_BLOCKS 12
+#define LCTS_MAX_POST_OPS 32
+
+typedef int32_t lcts_status;
+enum {
+    LCTS_SUCCESS = 0,
+    LCTS_OUT_OF_MEMORY = 1,
+    LCTS_INVALID_ARGUMENTS = 2, /* the problem is wrong, on any backend */
+    LCTS_UNIMPLEMENTED = 3,     /* the problem may be right, but this backend does not offer it */
+    LCTS_RUNTIME_ERROR = 5
+};
+
+/* Element types. Element k of a 4-bit type is in byte k / 2, in the low nibble when k is even. */
+enum {
+    LCTS_F16 = 1, LCTS_BF16 = 2, LCTS_F32 = 3, LCTS_S32 = 4, LCTS_S8 = 5, LCTS_U8 = 6, LCTS_F64 = 7,
+    LCTS_BOOLEAN = 8, LCTS_F8_E5M2 = 9, LCTS_F8_E4M3 = 10, LCTS_S4 = 11, LCTS_U4 = 12, LCTS_E8M0 = 13,
+    LCTS_F4_E2M1 = 14, LCTS_F4_E3M0 = 15, LCTS_S64 = 16
+};
+
+/* What a tensor descriptor holds. An absent tensor is a NULL pointer. */
+enum {
+    LCTS_LAYOUT = 1,      /* every field */
+    LCTS_ANY = 2,         /* type and dims; the backend chooses the layout */
+    LCTS_HOST_SCALAR = 3, /* type alone: one value, rank 0 */
+    LCTS_RUNTIME = 4,     /* type and rank; the rest comes with the buffer at execution */
+    LCTS_OPAQUE = 5       /* type, dims and bytes: a resolved LCTS_ANY input that only pack() can fill */
+};
+
+/* Strides, offset and padding count elements. With q = index + pad_lower, and B[d] the product of the
+ * blocks on dim d, an element lies at
+ *     offset + sum(q[d] / B[d] * strides[d]) + its place in the tile of inner blocks.
+ * Blocks are listed slowest first; the last block of a dim takes the least significant digits of q % B.
+ *
+ * Where pad_upper[d] is 0, the positions from the end of dim d to the end of its last block are block
+ * padding: zero in inputs, and to be zeroed in outputs. All else that is not data is a gap, which must stay
+ * untouched: explicit padding, the rest of a block after it, and what strides and offset step over. */
+typedef struct lcts_tensor {
+    uint32_t struct_size;
+    int32_t kind;
+    int32_t dtype;
+    int32_t rank;
+    int64_t dims[LCTS_MAX_RANK];
+    int64_t strides[LCTS_MAX_RANK]; /* between blocks; 0 repeats an input along that dim */
+    int64_t pad_lower[LCTS_MAX_RANK];
+    int64_t pad_upper[LCTS_MAX_RANK];
+    int64_t offset;
+    uint64_t bytes; /* of the whole buffer, offset and padding included */
+    int64_t block_sizes[LCTS_MAX_BLOCKS];
+    int32_t block_dims[LCTS_MAX_BLOCKS];
+    int32_t block_count;
+} lcts_tensor;
+
+/* Arguments. A gradient goes under its tensor's argument. */
+enum {
+    LCTS_SRC = 0, LCTS_SRC1 = 1, LCTS_SRC2 = 2, LCTS_WEIGHTS = 3, LCTS_BIAS = 4, LCTS_DST = 5,
+    LCTS_TENSOR_ARGS = 6,
+    LCTS_SCRATCH = 15,
+    LCTS_SCALES = 16,           /* plus a tensor argument: f32, row-major over the masked dims */
+    LCTS_ZERO_POINTS = 32,      /* plus a tensor argument: s32, likewise */
+    LCTS_POST_OP_OPERAND = 64,  /* plus the post-op's index */
+    LCTS_POST_OP_CONDITION = 128, /* plus the post-op's index */
+    LCTS_GRAPH_TENSOR = 256     /* plus the tensor's index in its graph */
+};
+
+enum { LCTS_REORDER = 1, LCTS_BINARY = 2, LCTS_INNER_PRODUCT = 3, LCTS_GRAPH = 4 };
+
+/* Variants of LCTS_BINARY, and algorithms of LCTS_POST_BINARY. */
+enum {
+    LCTS_ADD = 1, LCTS_MUL, LCTS_MAX, LCTS_MIN, LCTS_DIV, LCTS_SUB,
+    LCTS_GE, LCTS_GT, LCTS_LE, LCTS_LT, LCTS_EQ, LCTS_NE, LCTS_SELECT
+};
+
+/* Variants of LCTS_INNER_PRODUCT. They write dst; src; weights and bias. */
+enum { LCTS_FORWARD = 1, LCTS_BACKWARD_DATA = 2, LCTS_BACKWARD_WEIGHTS = 3 };
+
+/* Algorithms of LCTS_POST_ELTWISE. */
+enum {
+    LCTS_RELU = 1, LCTS_TANH, LCTS_ELU, LCTS_SQUARE, LCTS_ABS, LCTS_SQRT, LCTS_LINEAR, LCTS_SOFT_RELU,
+    LCTS_HARDSIGMOID, LCTS_LOGISTIC, LCTS_EXP, LCTS_GELU_TANH, LCTS_SWISH, LCTS_LOG, LCTS_CLIP,
+    LCTS_CLIP_V2, LCTS_POW, LCTS_GELU_ERF, LCTS_ROUND, LCTS_MISH, LCTS_HARDSWISH
+};
+
+enum { LCTS_POST_SUM = 1, LCTS_POST_ELTWISE = 2, LCTS_POST_BINARY = 3, LCTS_POST_PRELU = 4 };
+
+typedef struct lcts_post_op {
+    uint32_t struct_size;
+    int32_t kind;
+    int32_t algorithm;
+    float alpha; /* also the scale of a sum */
+    float beta;
+    int32_t zero_point;           /* of a sum */
+    int32_t dtype;                /* a sum reads the old dst as this type; 0 for dst's own */
+    const lcts_tensor *operand;   /* of a binary, or the slopes of a prelu */
+    const lcts_tensor *condition; /* of a select */
+} lcts_post_op;
+
+/* Kinds of op in a graph, which docs/graphs.md defines. The first seven are numbered as in LCTS_BINARY. */
+enum {
+    LCTS_OP_ADD = 1, LCTS_OP_MULTIPLY, LCTS_OP_MAXIMUM, LCTS_OP_MINIMUM, LCTS_OP_DIVIDE, LCTS_OP_SUBTRACT,
+    LCTS_OP_GREATER_EQUAL, LCTS_OP_SELECT, LCTS_OP_MATMUL, LCTS_OP_SOFTMAX, LCTS_OP_REDUCE_SUM, LCTS_OP_GEN_INDEX,
+    LCTS_OP_TANH, LCTS_OP_EXP, LCTS_OP_QUANTIZE, LCTS_OP_DEQUANTIZE, LCTS_OP_DYNAMIC_DEQUANTIZE, LCTS_OP_TYPE_CAST,
+    LCTS_OP_STATIC_TRANSPOSE, LCTS_OP_STATIC_RESHAPE, LCTS_OP_REORDER
+};
+
+typedef struct lcts_graph_op {
+    uint32_t struct_size;
+    int32_t kind;
+    int32_t input_count;
+    int32_t output_count; /* a softmax may have its statistics as a second output */
+    int32_t inputs[3];    /* indices among the graph's tensors */
+    int32_t outputs[2];
+    int32_t transpose_a, transpose_b;
+    uint32_t axes;                      /* bit d: a softmax, a sum or an index runs along dim d */
+    int32_t order[LCTS_MAX_RANK];       /* dim d of a transpose's result is dim order[d] of its input */
+    int64_t group_shape[LCTS_MAX_RANK]; /* the block of elements that share a scale and a zero point */
+    const float *scales;                /* row-major over those blocks, unless they are inputs */
+    const int32_t *zero_points;         /* likewise; NULL for none */
+} lcts_graph_op;
+
+/* The type to which a graph lets a product round its operands first. */
+enum { LCTS_FPMATH_STRICT = 0, LCTS_FPMATH_BF16, LCTS_FPMATH_F16, LCTS_FPMATH_ANY, LCTS_FPMATH_TF32 };
+
+/* Each op comes after those whose results it reads. The first `buffer_count` tensors have buffers: an output is
+ * one that an op makes, and a scalar is an LCTS_HOST_SCALAR. The others are LCTS_ANY, and need never exist. */
+typedef struct lcts_graph {
+    uint32_t struct_size;
+    int32_t op_count;
+    int32_t tensor_count;
+    int32_t buffer_count;
+    const lcts_graph_op *const *ops;
+    const lcts_tensor *const *tensors;
+    int32_t fpmath;
+} lcts_graph;
+
+/* The problem and all that it points to live only until create() returns. */
+typedef struct lcts_problem {
+    uint32_t struct_size;
+    int32_t operation;
+    int32_t variant;
+    int32_t threads; /* use at most this many; at least 1 */
+    const lcts_tensor *tensors[LCTS_TENSOR_ARGS];
+    uint32_t scaled;  /* bit a: argument a has scales */
+    uint32_t shifted; /* bit a: argument a has zero points */
+    uint32_t scale_masks[LCTS_TENSOR_ARGS]; /* bit d: the value varies along dim d */
+    uint32_t zero_point_masks[LCTS_TENSOR_ARGS];
+    const lcts_post_op *const *post_ops;
+    int32_t post_op_count;
+    const lcts_graph *graph; /* for LCTS_GRAPH, which uses none of the fields from `tensors` to here */
+} lcts_problem;
+
+/* The tensor's buffer starts `offset` bytes into an allocation whose other bytes are sentinels. An adapter
+ * for device memory copies the whole allocation there and back, so that stray writes show. */
+typedef struct lcts_buffer {
+    uint32_t struct_size;
+    int32_t argument;
+    void *allocation;
+    uint64_t allocation_bytes;
+    uint64_t offset;
+    const lcts_tensor *tensor; /* only for an argument created as LCTS_RUNTIME */
+} lcts_buffer;
+
+/* Departures from strict numerics that a backend may declare. */
+enum {
+    LCTS_ALLOW_S32_SATURATES_LOW = 0x1,
+    LCTS_ALLOW_S32_VIA_F32 = 0x2,
+    LCTS_ALLOW_DOUBLE_ROUNDING = 0x4,
+    LCTS_ALLOW_BF16_FLUSH = 0x8,
+    LCTS_ALLOW_ZERO_SIGN = 0x10,
+    LCTS_ALLOW_E3M0_TIES = 0x20,
+    LCTS_ALLOW_E8M0_TRUNCATES = 0x40,
+    LCTS_ALLOW_RECIPROCAL_SCALE = 0x80,
+    LCTS_ALLOW_INT8_PAIR_SATURATION = 0x100,
+    LCTS_ALLOW_MASKED_ROW_NAN = 0x200,
+    LCTS_ALLOW_E4M3_SATURATES = 0x400,
+    LCTS_ALLOW_INTEGER_TRUNCATES = 0x800,
+    LCTS_ALLOW_UNSIGNED_WRAPS = 0x1000,
+    LCTS_ALLOW_INTEGER_OVERFLOW = 0x2000
+};
+
+/* Strings that a backend returns stay valid until its next call, at the least. */
+typedef struct lcts_capabilities {
+    uint32_t struct_size;
+    uint32_t alignment; /* bytes that buffers must be aligned to; 0 for the element's size */
+    const char *name;
+    const char *version;
+    const char *isa;     /* the one that will really run */
+    uint64_t operations; /* bit n: operation n is offered; create() sees no others */
+    uint64_t allowances;
+    int32_t max_jobs;    /* processes that may use the backend at once; 0 for no limit */
+    const char *message; /* why open() failed */
+} lcts_capabilities;
+
+typedef struct lcts_primitive lcts_primitive; /* yours to define */
+
+typedef struct lcts_creation {
+    uint32_t struct_size;
+    lcts_primitive *primitive;
+    const char *kernel;     /* a reference kernel's name starts with "ref" */
+    uint64_t scratch_bytes; /* the caller passes exactly this much, uninitialised and 64-byte aligned */
+    const char *message;    /* why create() refused; optional */
+} lcts_creation;
+
+typedef struct lcts_backend {
+    uint32_t struct_size;
+    uint32_t abi_version;
+    /* Called once, first. `isa` is NULL for the best one. LCTS_UNIMPLEMENTED: the host lacks that ISA.
+     * LCTS_INVALID_ARGUMENTS: there is no such name. */
+    lcts_status (*open)(const char *isa, lcts_capabilities *capabilities);
+    lcts_status (*create)(const lcts_problem *problem, lcts_creation *creation);
+    /* May be called many times, with other buffers. In place, LCTS_DST and LCTS_SRC are one buffer.
+     * The array holds no scratch buffer when scratch_bytes is 0. */
+    lcts_status (*execute)(lcts_primitive *primitive, const lcts_buffer *const *buffers, int32_t count);
+    void (*destroy)(lcts_primitive *primitive);
+    /* The layout chosen for an LCTS_ANY argument, with its bytes. NULL if create() refuses LCTS_ANY. */
+    lcts_status (*resolve)(const lcts_primitive *primitive, int32_t argument, lcts_tensor *tensor);
+    /* Fills an LCTS_OPAQUE input from dense row-major data of the same type. NULL if there are none. */
+    lcts_status (*pack)(lcts_primitive *primitive, int32_t argument, const void *plain, void *packed);
+} lcts_backend;
+/* END DECLARATIONS */
+
+LCTS_EXPORT const lcts_backend *lcts_get_backend(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
