@@ -7,6 +7,7 @@ from layoutcts.ops import parse_case
 from layoutcts.qualify import options as shared
 from layoutcts.report.terminal import failure_text
 from layoutcts.runner.workers import Worker
+from layoutcts.triage.diagnosis import diagnose
 from layoutcts.triage.shrink import first_failure, shrink
 
 
@@ -27,6 +28,8 @@ def main(options: argparse.Namespace) -> int:
             )
             return 3
         _, failure = shrink(worker, case, failure)
+        if diagnosis := diagnose(worker, failure):
+            failure["diagnosis"] = diagnosis
     print(failure_text(failure, {"spec": options.backend, "requested_isa": options.isa}), file=sys.stderr)
     print(failure["id"])
     return 0

@@ -1,24 +1,27 @@
 """Try every hypothesis on an execution, and keep what the bytes bear out."""
 
 from collections.abc import Mapping
-from functools import cache
 
 import numpy as np
 
 from layoutcts.cases.case import Case
 from layoutcts.formats.geometry import Geometry
+from layoutcts.formats.packing import GAP, Offsets, Placement
 from layoutcts.ops import parse_case
+from layoutcts.ops.common.data import hashed
 from layoutcts.results.records import Diagnosis, Failure
 from layoutcts.runner.memory import Image
 from layoutcts.runner.session import Evidence, Result, Session
 from layoutcts.runner.staging import Answer, Packer, Staged, Stager
 from layoutcts.triage.diagnosis import omissions, operands, placement, rounding
 from layoutcts.triage.diagnosis.buffer_map import buffer_map
-from layoutcts.triage.diagnosis.scene import Finding, Rerun, Scene
+from layoutcts.triage.diagnosis.scene import Finding, Scene
 
-_ABOUT_DATA = (
-    *(placement.written_elsewhere, placement.read_elsewhere),
-    *(operands.wrong_broadcast, operands.wrong_type, operands.wrong_attribute),
+_ABOUT_VALUES = (
+    placement.read_elsewhere,
+    operands.wrong_broadcast,
+    operands.wrong_type,
+    operands.wrong_attribute,
     rounding.wrong_rounding,
 )
 _MOST_ALTERNATIVES = 3  # bytes that fit more explanations than this explain nothing
@@ -33,8 +36,28 @@ class _OtherPoison(Stager):
         for index, (role, _, _, before, after, is_output) in enumerate(staged):
             if is_output and after and not answer.previous(role):
                 frame = np.where(before.frame != after.frame, before.frame ^ 0x66, before.frame)
-                staged[index] = staged[index]._replace(before=Image(frame, before.margin, before.size, before.pages))
+                staged[index] = staged[index]._replace(before=Image(frame, *_extent(before)))
         return staged
+
+
+class _FilledGaps(Stager):
+    """The gaps of inputs hold NaN, which tells nothing of where a stray read went. Here they hold ordinary values."""
+
+    def stage(
+        self, case: Case, answer: Answer, layouts: Mapping[str, Geometry | None], sizes: Mapping[str, int], pack: Packer
+    ) -> list[Staged]:
+        staged = super().stage(case, answer, layouts, sizes, pack)
+        for index, (role, dtype, geometry, before, _, is_output) in enumerate(staged):
+            if geometry and not is_output and dtype.bits > 4 and (codes := answer.inputs[role].reshape(-1)).size:
+                placed, image = Placement(geometry, dtype), Image(before.frame.copy(), *_extent(before))
+                gaps = np.flatnonzero(placed.regions() == GAP)
+                placed.units(image.body)[gaps] = codes[hashed(index, gaps.size) % codes.size]
+                staged[index] = staged[index]._replace(before=image, after=image)
+        return staged
+
+
+def _extent(image: Image) -> tuple[int, int, Offsets | None]:
+    return image.margin, image.size, image.pages
 
 
 def _observed(session: Session, case: Case, stager: Stager) -> tuple[Result, Evidence | None]:
@@ -49,13 +72,26 @@ def _observed(session: Session, case: Case, stager: Stager) -> tuple[Result, Evi
     return result, seen[-1] if seen and seen[-1].frames else None
 
 
-def _findings(scene: Scene, rerun: Rerun) -> list[Finding]:
+def _reads_of_gaps(session: Session, case: Case, scene: Scene) -> list[Finding]:
+    if not any(tensor.is_view or tensor.strides for role, tensor in scene.tensors.items() if role != scene.role):
+        return []
+    evidence = _observed(session, case, _FilledGaps(session.capabilities.alignment))[1]
+    if not evidence:
+        return []
+    output = next(buffer for buffer in evidence.staged if buffer.role == scene.role)
+    return list(placement.read_elsewhere(Scene(evidence, output, session.capabilities.allowances)))
+
+
+def _findings(session: Session, case: Case, scene: Scene) -> list[Finding]:
+    def rerun() -> Evidence | None:
+        return _observed(session, case, _OtherPoison(session.capabilities.alignment))[1]
+
     if not scene.wrong.any():
         return list(omissions.dirty_padding(scene, rerun))
-    found = list(omissions.unwritten_data(scene, rerun))
     # A tensor that is written in the wrong place also leaves the right one unwritten, which says less.
-    others = [finding for hypotheses in _ABOUT_DATA for finding in hypotheses(scene)]
-    return others or found
+    found = list(placement.written_elsewhere(scene)) or list(omissions.unwritten_data(scene, rerun))
+    found += [finding for hypotheses in _ABOUT_VALUES for finding in hypotheses(scene)]
+    return found or _reads_of_gaps(session, case, scene)
 
 
 def inquire(session: Session, failure: Failure) -> Diagnosis | None:
@@ -63,18 +99,17 @@ def inquire(session: Session, failure: Failure) -> Diagnosis | None:
     result, evidence = _observed(session, case, session.stager)
     if not evidence or not result.failure or result.failure["mismatches"] != failure["mismatches"]:
         return None
-    capabilities = session.capabilities
-    rerun = cache(lambda: _observed(session, case, _OtherPoison(capabilities.alignment))[1])
+    allowances = session.capabilities.allowances
     findings: list[Finding] = []
     maps = []
     with np.errstate(all="ignore"):
         for buffer in evidence.staged:
             if buffer.role not in evidence.frames:
                 continue
-            scene = Scene(evidence, buffer, capabilities.allowances) if buffer.is_output and buffer.geometry else None
+            scene = Scene(evidence, buffer, allowances) if buffer.is_output and buffer.geometry else None
             if lines := buffer_map(buffer, evidence.frames[buffer.role], scene):
                 maps.append(lines)
-                findings = findings or (_findings(scene, rerun) if scene else [])
+                findings = findings or (_findings(session, case, scene) if scene else [])
     findings = findings if len(findings) <= _MOST_ALTERNATIVES else []
     text = "; or, with the same bytes, ".join(finding.text for finding in findings)
     names = [finding.hypothesis for finding in findings]
