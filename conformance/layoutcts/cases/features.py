@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple
 
 from layoutcts.cases.case import ELTWISE_ALGORITHMS, ROLES, Attrs, Setup
 from layoutcts.cases.ids import parse_id
-from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED, Tensor, dims_text, geometry_of, parse_tensor
+from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED, Tensor, dims_text, geometry_of
 from layoutcts.errors import unknown
 from layoutcts.formats.dtypes import DTYPES
-from layoutcts.formats.tags import LETTERS, Tag, parse_tag, row_major, tag_blocks
+from layoutcts.formats.tags import LETTERS, Dims, Tag, parse_tag, row_major, tag_blocks
 
 Value = str | int  # a flag is a bool
 Values = tuple[Value, ...]  # none where a case lacks the subject, several where it has several
@@ -25,6 +25,7 @@ Parts = tuple[tuple[str, Aspect], ...]  # of an id: a field's key, and what of i
 
 NONE = "none"
 POST, TENSOR = "post", "tensor"  # subjects that stand for several tensors
+_MODIFIER = re.compile(":(strides|off|lo|hi|runtime)([0-9x]*)")
 _TENSOR_KEY = re.compile("|".join((*ROLES, "t[0-9]{1,18}")))
 
 
@@ -54,6 +55,24 @@ def aspect_of(text: str, aspect: Aspect) -> str:
     return f"{text}:".split(":")[("dtype", "format", "dims").index(aspect)]
 
 
+@lru_cache(maxsize=8192)
+def _numbers(text: str) -> Dims:
+    return tuple(map(int, text.split("x"))) if text else ()
+
+
+@lru_cache(maxsize=1024)
+def _tensor(text: str) -> Tensor:
+    """From the text in an id that we wrote. `parse_tensor` also checks it, which takes ten times as long."""
+    dtype, layout, *rest = text.split(":")
+    dims = _numbers(rest[0]) if rest else ()
+    if len(rest) < 2 and not layout.startswith(STRIDED):
+        return Tensor(dtype, layout, dims)
+    more = dict(_MODIFIER.findall(text))
+    strides, lower, upper = (_numbers(more.get(key, "")) for key in (STRIDED, "lo", "hi"))
+    offset = int(more.get("off", 0))
+    return Tensor(dtype, STRIDED if strides else layout, dims, strides, offset, lower, upper, "runtime" in more)
+
+
 def _tag(tensor: Tensor) -> Tag | None:
     return None if tensor.format in (ANY, STRIDED, HOST_SCALAR) else parse_tag(tensor.format)
 
@@ -64,6 +83,15 @@ def _letters(dims: Iterable[int]) -> str:
 
 def _blocks(tensor: Tensor) -> tuple[tuple[int, int], ...]:
     return tag.blocks if (tag := _tag(tensor)) else ()
+
+
+def _permuted(tensor: Tensor) -> bool:
+    order = tag.order if (tag := _tag(tensor)) else ()
+    return list(order) != sorted(order)
+
+
+def _channels_last(tensor: Tensor) -> bool:
+    return tensor.format == f"a{LETTERS[2 : len(tensor.dims)]}b"
 
 
 def _inner_dims(tensor: Tensor) -> tuple[int, ...]:
@@ -99,6 +127,8 @@ _OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
     "plain": ("flag", "format", lambda tensor: bool(_tag(tensor)) and not _blocks(tensor)),
     "strided": ("flag", "format", lambda tensor: tensor.format == STRIDED),
     "row_major": ("flag", "format", lambda tensor: tensor.format == row_major(len(tensor.dims))),
+    "channels_last": ("flag", "format", _channels_last),
+    "permuted": ("flag", "format", _permuted),
     "offset": ("flag", "layout", lambda tensor: tensor.offset > 0),
     "explicit_padding": ("flag", "layout", lambda tensor: bool(tensor.pad_lower or tensor.pad_upper)),
     "view": ("flag", "layout", lambda tensor: tensor.is_view or _has_gaps(tensor)),
@@ -141,11 +171,14 @@ def _tensors(subject: str, fields: Fields) -> list[Tensor]:
         post_ops = _attrs("post_ops", fields.get("post_ops")).post_ops
         return [side for post_op in post_ops for side in (post_op.operand, post_op.condition) if side]
     if subject == TENSOR:
-        return [parse_tensor(text) for key, text in fields.items() if is_tensor_key(key)] + _tensors(POST, fields)
-    return [parse_tensor(fields[subject])] if subject in fields else []
+        return [_tensor(text) for key, text in fields.items() if is_tensor_key(key)] + _tensors(POST, fields)
+    return [_tensor(fields[subject])] if subject in fields else []
 
 
 def _read_each(subject: str, read: _Reader, fields: Fields) -> Values:
+    if subject in fields:  # the usual way, kept short
+        value = read(_tensor(fields[subject]))
+        return value if isinstance(value, tuple) else (value,)
     found: Values = ()
     for tensor in _tensors(subject, fields):
         value = read(tensor)
@@ -159,7 +192,7 @@ def _broadcast(subject: str, kind: Kind, fields: Fields) -> Values:
         subjects = [*filter(is_tensor_key, fields), POST]
         return tuple(value for each in subjects for value in _broadcast(each, kind, fields))
     broadcasts = "dst" in fields and (subject == POST or fields["op"].startswith("binary"))
-    whole = parse_tensor(fields["dst"]).dims if broadcasts else ()
+    whole = _tensor(fields["dst"]).dims if broadcasts else ()
     repeated = [
         _letters(dim for dim, size in enumerate(whole) if size != 1 and tensor.dims[dim : dim + 1] in ((1,), ()))
         for tensor in _tensors(subject, fields)
@@ -216,7 +249,7 @@ def _of_program(name: str, pattern: str) -> Feature:
 
 
 def _all_dims(fields: Fields) -> list[tuple[int, ...]]:
-    return [parse_tensor(text).dims for key, text in fields.items() if is_tensor_key(key)]
+    return [_tensor(text).dims for key, text in fields.items() if is_tensor_key(key)]
 
 
 _OP: Parts = (("op", "whole"),)

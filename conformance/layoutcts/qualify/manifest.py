@@ -23,6 +23,15 @@ def _sha256(path: str) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _plan_sha256() -> str:
+    """Of the code that makes the cases. Two installs from git may differ in it, and yet have one version."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for folder in ("formats", "ops", "plan"):
+        for path in sorted((package / folder).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
 def _cpu() -> str:
     try:
         with open("/proc/cpuinfo") as lines:
@@ -52,6 +61,7 @@ def manifest_of(selection: Selection, settings: Settings, capabilities: Capabili
     manifest = {
         "format_version": FORMAT_VERSION,
         "suite_version": __version__,
+        "plan_sha256": _plan_sha256() if stored else None,
         "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         "profile": "listed" if selection.is_listed else selection.profile,
         "qualifying": selection.is_whole_profile and selection.profile != "quick" and not settings.skip_reference,

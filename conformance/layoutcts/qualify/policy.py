@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from layoutcts.cases.outcomes import Outcome, Rule
 from layoutcts.errors import UsageError
 from layoutcts.results.records import Record, failure_of
-from layoutcts.results.store import POLICY, Results, write_whole
+from layoutcts.results.store import JOURNAL, POLICY, SUMMARY, Results, write_whole
 
 if TYPE_CHECKING:
     from layoutcts.results.claim import Claim
@@ -144,7 +144,13 @@ def merged_policy(folders: Sequence[Path], waivers: Document | None) -> Policy:
 
 
 def judged_records(folder: Path) -> Iterator[Record]:
-    """A folder's records under its run's policy. `Record.waived` has the failures that were waived."""
+    """A finished run's records under its policy. `Record.waived` has the failures that were waived."""
     results = Results(folder)
     policy, backend = stored_policy(folder), results.manifest["backend"]
-    return (policy.applied(record, backend, counted=False) for record in results.records())
+    totals = results.summary()["totals"]
+    missing = sum(totals.values()) - totals["not_run"]
+    for record in results.records():
+        missing -= len(record.ids) - record.outcomes.count(Outcome.NOT_RUN)
+        yield policy.applied(record, backend, counted=False)
+    if missing > 0:
+        raise UsageError(f"{folder / JOURNAL} is cut short: it lacks {missing:,} of the cases that {SUMMARY} counts")

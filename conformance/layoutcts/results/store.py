@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from layoutcts.cases.outcomes import TOTALS
 from layoutcts.errors import UsageError
 from layoutcts.results.records import Diagnosis, Failure, Record
 from layoutcts.results.summary import FORMAT_VERSION
@@ -17,21 +18,31 @@ MANIFEST, JOURNAL, SUMMARY, FAILURES = "run.json", "cases.jsonl.gz", "summary.js
 POLICY = "policy.json"
 OUR_FILES = (MANIFEST, JOURNAL, SUMMARY, FAILURES, POLICY, "junit.xml", "report.html")
 _GZIP = 31
-_MANIFEST_TYPES = {
+_MANIFEST_TYPES: dict[str, Any] = {
     "suite_version": str,
     "profile": str,
     "qualifying": bool,
     "selection": dict,
     "shard": list,
-    "backend": dict,
+    "backend": dict.fromkeys(("name", "version", "isa", "spec"), str) | {"allowances": list},
 }
-_SUMMARY_TYPES: dict[str, type] = {
+_SUMMARY_TYPES: dict[str, Any] = {
     **dict.fromkeys(("verdict", "started"), str),
-    **dict.fromkeys(("totals", "seconds", "reasons", "allowances_used", "host"), dict),
+    **dict.fromkeys(("reasons", "allowances_used", "host"), dict),
+    "totals": dict.fromkeys(TOTALS, int),
+    "seconds": dict.fromkeys(("wall", "backend"), int | float),
     **dict.fromkeys(("exit_status", "passed_idle", "left_out"), int),
     "interrupted": bool,
     "waivers": list,
 }
+
+
+def _check_shape(path: Path, content: dict[str, Any], types: dict[str, Any]) -> None:
+    for key, kind in types.items():
+        if not isinstance(content.get(key), dict if isinstance(kind, dict) else kind):
+            raise UsageError(f"{path} is damaged: {key!r} is missing or malformed")
+        if isinstance(kind, dict):
+            _check_shape(path, content[key], kind)
 
 
 @contextmanager
@@ -65,9 +76,7 @@ class Results:
         version = self.manifest.get("format_version")
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise UsageError(f"{folder} has results of format {version}; this layoutcts reads up to {FORMAT_VERSION}")
-        for key, kind in {"format_version": int, **_MANIFEST_TYPES}.items():
-            if not isinstance(self.manifest.get(key), kind):
-                raise UsageError(f"{folder / MANIFEST} is damaged: {key!r} is missing or malformed")
+        _check_shape(folder / MANIFEST, self.manifest, {"format_version": int, **_MANIFEST_TYPES})
         self.intact_bytes = 0  # of the journal, as far as `records` has read it
 
     def _json(self, name: str) -> dict[str, Any]:
@@ -88,9 +97,7 @@ class Results:
 
     def summary(self) -> dict[str, Any]:
         summary = self._json(SUMMARY)
-        for key, kind in (_MANIFEST_TYPES | _SUMMARY_TYPES).items():
-            if not isinstance(summary.get(key), kind):
-                raise UsageError(f"{self.folder / SUMMARY} is damaged: {key!r} is missing or malformed")
+        _check_shape(self.folder / SUMMARY, summary, _MANIFEST_TYPES | _SUMMARY_TYPES)
         return summary
 
     def diagnoses(self) -> dict[str, Diagnosis]:
@@ -192,6 +199,7 @@ class ResultsWriter:
 def differences(first: dict[str, Any], second: dict[str, Any]) -> list[str]:
     """How two manifests differ in anything that affects outcomes, the shard apart."""
     pairs = [("suite version", first["suite_version"], second["suite_version"])]
+    pairs.append(("the suite's cases, by their hash:", first.get("plan_sha256"), second.get("plan_sha256")))
     for section, keys in (
         ("backend", ("name", "version", "isa", "sha256")),
         ("selection", {**first["selection"], **second["selection"]}),

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from layoutcts.cases.selectors import Condition, parse_condition
@@ -13,6 +14,7 @@ from layoutcts.ops import OPERATION_NAMES, UNDEFINED_VARIANT, operation
 
 FORMAT_VERSION = 1
 T = TypeVar("T")
+Lines = list[tuple[int, str]]
 
 
 def condition_from(text: str) -> Condition:
@@ -23,25 +25,36 @@ def condition_from(text: str) -> Condition:
 
 
 class Table:
-    def __init__(self, place: str, content: dict[str, Any], keys: Collection[str]) -> None:
-        self.place, self._content = place, content
+    """tomllib gives no positions, so a key's line is looked up in `lines`: the table's own, with their numbers."""
+
+    def __init__(self, file: str, label: str, lines: Lines, content: dict[str, Any], keys: Collection[str]) -> None:
+        self._file, self._label, self._lines, self._content = file, label, lines, content
         for key in content:
             if key not in keys:
-                raise UsageError(f"{place}: {unknown('key', key, keys)}")
+                raise self.error(str(unknown("key", key, keys)), key)
+
+    def error(self, message: str, key: str = "", item: str = "") -> UsageError:
+        """At the item of a key's list, or else at the key, or else at the table."""
+        lines = self._lines
+        patterns = [rf"""^[\s\["']*{re.escape(key)}["']?\s*[=.\]]"""] * bool(key)
+        for pattern in patterns + [rf"""^[^#]*["']{re.escape(item)}["']"""] * bool(item):
+            lines = lines[next((at for at, (_, text) in enumerate(lines) if re.search(pattern, text)), 0) :]
+        place = f"{self._file}:{lines[0][0]}" if lines else self._file
+        return UsageError(": ".join(filter(None, (place, self._label, message))))
 
     @contextmanager
-    def _at(self, key: str) -> Iterator[None]:
+    def _at(self, key: str, item: str = "") -> Iterator[None]:
         try:
             yield
         except UsageError as error:
-            raise UsageError(f"{self.place}, key {key!r}: {error}") from None
+            raise self.error(f"key {key!r}: {error}", key, item) from None
 
     def require(self, *keys: str) -> None:
         for key in keys:
             if key not in self._content:
-                raise UsageError(f"{self.place}: the key {key!r} is missing")
+                raise self.error(f"the key {key!r} is missing")
             if isinstance(value := self._content[key], str) and not value.strip():
-                raise UsageError(f"{self.place}: the key {key!r} is blank")
+                raise self.error(f"the key {key!r} is blank", key)
 
     def text(self, key: str) -> str:
         with self._at(key):
@@ -52,10 +65,13 @@ class Table:
         if key not in self._content:
             return ()
         value = self._content[key]
-        with self._at(key):
-            if value == []:
-                raise UsageError("the list is empty")
-            return tuple(parse(_text(item)) for item in (value if isinstance(value, list) else [value]))
+        if value == []:
+            raise self.error(f"key {key!r}: the list is empty", key)
+        parsed = []
+        for item in value if isinstance(value, list) else [value]:
+            with self._at(key, str(item)):
+                parsed.append(parse(_text(item)))
+        return tuple(parsed)
 
     def day(self, key: str) -> date | None:
         value = self._content.get(key)
@@ -70,9 +86,13 @@ class Table:
     def tables(self, key: str, keys: Collection[str]) -> Iterator["Table"]:
         found = self._content.get(key, [])
         if not isinstance(found, list) or not all(isinstance(item, dict) for item in found):
-            raise UsageError(f"{self.place}: each {key} starts with the line [[{key}]], in double brackets")
-        for number, item in enumerate(found, 1):
-            yield Table(f"{self.place}, {key} {number}", item, keys)
+            raise self.error(f"each {key} starts with the line [[{key}]], in double brackets", key)
+        header = re.compile(rf"\s*\[\[\s*{key}\s*\]\]")
+        starts = [at for at, (_, text) in enumerate(self._lines) if header.match(text)]
+        spans = list(pairwise([*starts, len(self._lines)]))
+        for index, item in enumerate(found):
+            lines = self._lines[slice(*spans[index])] if len(spans) == len(found) else []  # inline tables have none
+            yield Table(self._file, f"{key} {index + 1}", lines, item, keys)
 
 
 def _text(value: object) -> str:
@@ -91,7 +111,7 @@ def read_table(name: str, text: str, keys: Collection[str]) -> Table:
         raise UsageError(f"{name} must start with the line `format_version = {FORMAT_VERSION}`")
     if version > FORMAT_VERSION:
         raise UsageError(f"{name} has format {version}; this layoutcts reads up to {FORMAT_VERSION}")
-    return Table(name, content, ("format_version", *keys))
+    return Table(name, "", list(enumerate(text.split("\n"), 1)), content, ("format_version", *keys))
 
 
 def quoted(text: str) -> str:

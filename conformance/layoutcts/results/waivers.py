@@ -8,12 +8,12 @@ from layoutcts.cases.features import Fields
 from layoutcts.cases.ids import case_id
 from layoutcts.cases.outcomes import RULE_TEXTS
 from layoutcts.cases.selectors import Condition
-from layoutcts.errors import UsageError, unknown
+from layoutcts.errors import unknown
 from layoutcts.ops import parse_case
 from layoutcts.results.records import Failure
 from layoutcts.results.toml_tables import Table, condition_from, read_table
 
-_KEYS = ("reason", "link", "expires", "backend", "version", "isa", "kernel", "rules", "when", "ids")
+_KEYS = ("reason", "link", "expires", "backend", "version", "isa", "kernel", "rules", "when", "ids", "except_ids")
 
 
 class Waiver(NamedTuple):
@@ -30,6 +30,7 @@ class Waiver(NamedTuple):
     rules: tuple[str, ...]
     conditions: tuple[Condition, ...]
     ids: frozenset[str]
+    except_ids: frozenset[str]
 
     def is_for(self, backend: Mapping[str, Any]) -> bool:
         bounds = {"name": self.backends, "version": self.versions, "isa": self.isas}
@@ -42,6 +43,7 @@ class Waiver(NamedTuple):
         return (
             failure["rule"] in self.rules
             and (not self.kernels or (failure["kernel"] or "") in self.kernels)
+            and failure["id"] not in self.except_ids
             and (failure["id"] in self.ids or any(condition.holds(fields) for condition in self.conditions))
         )
 
@@ -64,11 +66,16 @@ def _waiver(number: int, table: Table) -> Waiver:
         kernels=table.each("kernel", str),
         rules=table.each("rules", _rule),
         conditions=table.each("when", condition_from),
-        ids=frozenset(table.each("ids", lambda text: case_id(parse_case(text)))),
+        ids=frozenset(table.each("ids", _id)),
+        except_ids=frozenset(table.each("except_ids", _id)),
     )
     if not waiver.conditions and not waiver.ids:
-        raise UsageError(f"{table.place}: it selects no case; give `when`, `ids` or both")
+        raise table.error("it selects no case; give `when`, `ids` or both")
     return waiver
+
+
+def _id(text: str) -> str:
+    return case_id(parse_case(text))
 
 
 def _rule(name: str) -> str:

@@ -1,11 +1,11 @@
 """A draft waiver file: a waiver for each group, which covers all its failures and no case that passed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from layoutcts.cases.outcomes import RULE_TEXTS
+from layoutcts.cases.outcomes import RULE_TEXTS, Rule
 from layoutcts.cases.selectors import Condition, Term
 from layoutcts.results.toml_tables import FORMAT_VERSION, quoted
 from layoutcts.triage.groups.causes import sample
@@ -19,6 +19,13 @@ _LEAST_COVERED = 4  # fewer cases read better as ids, and waive less
 _LEAST_FOR_A_WHOLE_KERNEL = 100
 _MOST_FURTHER_TERMS = 5
 _MOST_MISSES = 12
+_IDS_A_CONDITION = 10  # a further condition is as much for a reader to take in as this many ids
+
+
+class _Selector(NamedTuple):
+    conditions: Sequence[Condition] = ()
+    ids: Sequence[str] = ()
+    except_ids: Sequence[str] = ()
 
 
 def _exact_conditions(failed: Population, passed: Population) -> Iterator[Condition]:
@@ -42,21 +49,27 @@ def _exact_conditions(failed: Population, passed: Population) -> Iterator[Condit
         left = np.setdiff1d(left, covered, assume_unique=True)
 
 
-def _selector(finding: Finding) -> tuple[list[Condition], list[str]]:
-    """Conditions, and the ids that they leave out."""
-    group, passes = finding
+def _selector(finding: Finding) -> _Selector:
+    """The group's condition less its passes, or else narrower conditions and the failures that those leave out."""
+    group, passes, passed_ids = finding
     terms = (Term("op", "=", (group.op,)), *(group.condition.terms if group.condition else ()))
     if not passes:
         enough = _LEAST_COVERED if group.condition else _LEAST_FOR_A_WHOLE_KERNEL
-        return ([Condition(terms)], []) if group.count >= enough and "R6" not in group.rules else ([], group.ids)
+        sweeping = group.count >= enough and Rule.INVALID_REFUSED not in group.rules
+        return _Selector([Condition(terms)]) if sweeping else _Selector(ids=group.ids)
     if group.count < _LEAST_COVERED:
-        return [], group.ids
+        return _Selector(ids=group.ids)
+    mostly_fails = group.condition is not None and group.passing < group.count
+    if mostly_fails and group.passing <= _IDS_A_CONDITION:
+        return _Selector([Condition(terms)], except_ids=passed_ids())
     failed = Population.of(Ids(group.ids))
     conditions = [Condition(terms + further.terms) for further in _exact_conditions(failed, passes())]
     left = np.ones(group.count, bool)
     for condition in conditions:
         left[failed.meeting(condition)] = False
-    return conditions, [group.ids[place] for place in np.flatnonzero(left)]
+    if mostly_fails and group.passing <= left.sum() + _IDS_A_CONDITION * (len(conditions) - 1):
+        return _Selector([Condition(terms)], except_ids=passed_ids())
+    return _Selector(conditions, [group.ids[place] for place in np.flatnonzero(left)])
 
 
 def _entry(key: str, values: Sequence[str], long: bool = False) -> list[str]:
@@ -68,11 +81,11 @@ def _entry(key: str, values: Sequence[str], long: bool = False) -> list[str]:
 
 
 def _waiver(finding: Finding, backends: Sequence[Mapping[str, Any]]) -> tuple[Group, str]:
-    group, (conditions, ids) = finding.group, _selector(finding)
+    group, (conditions, ids, except_ids) = finding.group, _selector(finding)
     rules = sorted(group.rules, key=lambda rule: (len(rule), rule))
     lines = [
         f"# {group.count:,} failure{'s' * (group.count > 1)}; the smallest is {quoted(group.smallest['id'])[1:-1]}",
-        *(f"# {rule}: {RULE_TEXTS[rule]}" for rule in rules),
+        *(f"# {rule}: {RULE_TEXTS[rule]}" for rule in rules if rule in RULE_TEXTS),
         "[[waiver]]",
         f"reason = {quoted(group.title)}",
         'link = ""',
@@ -82,6 +95,7 @@ def _waiver(finding: Finding, backends: Sequence[Mapping[str, Any]]) -> tuple[Gr
         f"rules = [{', '.join(map(quoted, rules))}]",
         *_entry("when", list(map(str, conditions)), long=True),
         *_entry("ids", sorted(ids), long=True),
+        *_entry("except_ids", sorted(set(except_ids)), long=True),
     ]
     return group, "\n".join(lines)
 

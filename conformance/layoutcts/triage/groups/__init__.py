@@ -7,4 +7,4 @@ __all__ = ["Group", "group_failures"]
 
 def group_failures(records: Records) -> list[Group]:
     """The largest first. `records` is called twice; each unwaived failure is in one group."""
-    return sorted((group for group, _ in findings(records)), key=lambda group: (-group.count, group.title))
+    return sorted((found.group for found in findings(records)), key=lambda group: (-group.count, group.title))

@@ -10,10 +10,11 @@ from layoutcts.triage.groups.population import Numbers, Population
 from layoutcts.triage.groups.search import Rows, Search
 from layoutcts.triage.groups.table import table_of
 
-_SAMPLE = 15_000  # of the failures, of the passes near them, and of the other passes
+_SAMPLE = 10_000  # of the failures, of the passes near them, and of the other passes
 _MOST_CAUSES = 8
 _LEAST_FAILURES = 2
-_MOST_PASSES = 4  # for each failure; a condition that more passes meet explains nothing
+_MOST_PASSES = 4  # for each failure; a condition that more passes meet explains nothing...
+_RARE, _LEAST_RARE = 200, 4  # ...unless it holds for under 1 in 200 of the passes, and for 4 failures or more
 
 
 class Cause(NamedTuple):
@@ -45,7 +46,8 @@ def causes(failed: Population, passed: Population, near: Numbers) -> Iterator[Ca
     for condition in _conditions(failed.part(sample(left)), passed.part(shown)):
         members = np.intersect1d(left, failed.meeting(condition), assume_unique=True)
         also = passed.meeting(condition)
-        if found < _MOST_CAUSES and len(members) and len(also) <= _MOST_PASSES * len(members):
+        rare = len(members) >= _LEAST_RARE and len(also) * _RARE < passed.size
+        if found < _MOST_CAUSES and len(members) and (rare or len(also) <= _MOST_PASSES * len(members)):
             yield Cause(condition, members, also)
             left, found = np.setdiff1d(left, members, assume_unique=True), found + 1
     if len(left):

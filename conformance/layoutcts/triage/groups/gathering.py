@@ -91,16 +91,16 @@ class _Passes:
     def _population(self) -> "Population":
         from layoutcts.triage.groups.population import Population
 
-        ids, self.ids = self.ids, Ids()
-        return Population.of(ids)
+        return Population.of(self.ids)
 
-    def of(self, kernel: str | None, records: set[int]) -> "tuple[Population, Numbers]":
-        """A kernel's, and which of them are in these records."""
+    def of(self, kernel: str | None, records: set[int]) -> "tuple[Population, Numbers, Numbers]":
+        """A kernel's, their places among the ids, and which of them are in these records."""
         import numpy as np
 
         lengths = [length for _, _, length in self.spans]
         rows = np.flatnonzero(np.repeat(np.array([kernel in (None, span[0]) for span in self.spans], bool), lengths))
-        return self._population.part(rows), np.repeat([span[1] in records for span in self.spans], lengths)[rows]
+        near = np.repeat([span[1] in records for span in self.spans], lengths)[rows]
+        return self._population.part(rows), rows, near
 
 
 def _op_of(case_id: str) -> str:
@@ -156,6 +156,7 @@ def _title(lot: _Lot, condition: "Condition | None", passing: int, whole: bool) 
 class Finding(NamedTuple):
     group: Group
     passes: "Callable[[], Population] | None"  # those that the group counts as `passing`
+    passed_ids: Callable[[], list[str]] = list  # of the same
 
 
 def findings(records: Records) -> Iterator[Finding]:
@@ -184,7 +185,8 @@ def findings(records: Records) -> Iterator[Finding]:
 
         members.sort(key=lambda member: member.id)  # workers finish in any order
         failed = Population.of(Ids([member.id for member in members]))
-        passed, near = passes[lot.op].of(lot.kernel, {member.record for member in members})
+        passed, rows, near = passes[lot.op].of(lot.kernel, {member.record for member in members})
         for condition, own, also in causes(failed, passed, near):
             found = group(lot, [members[at] for at in own.tolist()], condition if condition.terms else None, len(also))
-            yield Finding(found, partial(passed.part, also) if len(also) else None)
+            passed_ids = partial(passes[lot.op].ids.at, rows[also])
+            yield Finding(found, partial(passed.part, also) if len(also) else None, passed_ids)

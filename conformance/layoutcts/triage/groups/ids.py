@@ -2,8 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, count
 
 
 class Ids:
@@ -20,3 +20,8 @@ class Ids:
         if ids:
             self.numbers.extend(map(self.number_of.__getitem__, ("op=" + "/op=".join(ids)).split("/")))
             self.lengths.extend([each.count("/") + 1 for each in ids])
+
+    def at(self, places: Iterable[int]) -> list[str]:
+        fields, starts = list(self.number_of), array("q", accumulate(self.lengths, initial=0))
+        spans = (self.numbers[starts[place] : starts[place + 1]] for place in places)
+        return ["/".join(map(fields.__getitem__, span)).removeprefix("op=") for span in spans]

@@ -72,6 +72,7 @@ class Population:
         self.roles = list(filter(is_tensor_key, fields))
         self.subjects = self.roles + [POST] * ("post_ops" in fields)
         self._known: dict[str, Coded] = {}
+        self._aspects: dict[tuple[str, Aspect], Numbers] = {}
 
     @classmethod
     def of(cls, ids: Ids) -> "Population":
@@ -111,7 +112,9 @@ class Population:
 
     def _aspect(self, key: str, aspect: Aspect) -> Numbers:
         texts, indices = self._fields[key]
-        return coded([text and aspect_of(text, aspect) for text in texts]).indices[indices]
+        if (key, aspect) not in self._aspects:
+            self._aspects[key, aspect] = coded([text and aspect_of(text, aspect) for text in texts]).indices
+        return self._aspects[key, aspect][indices]
 
     def study(self, names: Iterable[str]) -> None:
         """Work out several features together, which is quicker than one by one."""
@@ -142,7 +145,8 @@ class Population:
             classes, examples = _combinations(self.size, (column.indices for column in columns))
             distinct, numbers = coded([tuple(sorted(set().union(*row))) for row in _rows(columns, examples)])
             self._known[name] = Coded(distinct, numbers[classes])
-        self.study([name])
+        if name not in self._known:
+            self.study([name])
         return self._known[name]
 
     def _holds(self, term: Term) -> Numbers:
@@ -153,13 +157,14 @@ class Population:
     def meeting(self, condition: Condition) -> Numbers:
         """The places of the cases for which it holds."""
         rows, left = np.arange(self.size), self
-        for term in sorted(condition.terms, key=_reads_layouts):
+        for term in sorted(condition.terms, key=_dearness):
             if len(rows):
                 kept = np.flatnonzero(left._holds(term))
                 rows, left = rows[kept], left.part(kept)
         return rows
 
 
-def _reads_layouts(term: Term) -> bool:
-    """Such a term is dear, since few cases share a layout."""
-    return any(aspect == "layout" for _, aspect in feature_named(term.feature.replace(f"{TENSOR}.", "src.")).reads)
+def _dearness(term: Term) -> int:
+    """Most cases share their types and tags with many others, fewer their dims, and few a whole layout."""
+    reads = feature_named(term.feature.replace(f"{TENSOR}.", "src.")).reads
+    return sum({"layout": 4, "dims": 1}.get(aspect, 0) * (3 if key == TENSOR else 1) for key, aspect in reads)

@@ -18,6 +18,9 @@ _SAMPLE = 1500  # failures, and passes, from which a term is chosen; the choice 
 _CANDIDATES = 4
 _MOST_VALUES = 8
 _TERM_COST = 3.0
+# Among thousands of failures any trifle saves its cost. So beyond this many nats, a term must save a share of the whole.
+_PLENTY = 120.0
+_MOST_TERMS = 4
 
 
 class Test(NamedTuple):
@@ -43,7 +46,7 @@ def _saving(failed: Any, passed: Any, whole: Rows) -> Any:
     all_failed, all_passed = len(whole.failed), len(whole.passed)
     rest = np.maximum(all_failed - failed, 0), np.maximum(all_passed - passed, 0)
     saved = _nats(all_failed, all_passed) - _nats(failed, passed) - _nats(*rest)
-    return np.where(failed * all_passed > passed * all_failed, saved, 0)
+    return np.where(failed * all_passed > passed * all_failed, _PLENTY * np.log1p(np.maximum(saved, 0) / _PLENTY), 0)
 
 
 def _sharpening(failed: Any, passed: Any, within: Rows) -> Any:
@@ -136,10 +139,11 @@ class Search:
         worth = partial(_saving, whole=whole)
         tests: list[Test] = []
         rows = whole
-        for _ in range(
-            2 * bool(len(whole.failed))
-        ):  # a term that was best when it was chosen may not be, once the others are there
-            while (best := self._best(rows, worth)) and best[0] > worth(*map(len, rows)):
+        # A term that was best when it was chosen may not be, once the others are there.
+        for _ in range(2 * bool(len(whole.failed))):
+            while len(tests) < _MOST_TERMS and (best := self._best(rows, worth)):
+                if best[0] <= worth(*map(len, rows)):
+                    break
                 tests, rows = [*tests, best[1]], best[2]
             before = list(tests)
             for test in before if len(before) > 1 else ():

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from layoutcts.cases.features import CASE_FEATURES, POST, TENSOR, TENSOR_FEATURES, Value, feature_named
 from layoutcts.cases.selectors import Term
+from layoutcts.formats.dtypes import DTYPES
 from layoutcts.triage.groups.population import Numbers, Population, coded
 
 CODES = 128  # in a column
 ABSENT, OTHER = 0, 1  # the codes of a case without the feature, and of a value that has no code of its own
 _COMPARED = ("tag", "dtype", "order", "blocks", "blocked_dims", "inner_dim", "dims")
+_LONGEST_VALUE = 40
 _MOST_SUBJECTS = 8  # a graph has more, and they mean something else in each
 
 
@@ -66,6 +68,9 @@ def _columns(cases: Population, failing: int, name: str) -> Iterator[tuple[Colum
     if choices > CODES - 2:
         by_use = by_use[: np.count_nonzero(failures)]
     known = list(dict.fromkeys(value for index in by_use for value in distinct[index]))
+    known = [value for value in known if len(str(value)) <= _LONGEST_VALUE]
+    if name.endswith(".bits"):
+        choices = len(DTYPES)  # so that a type is named where its width says no more
     if name.endswith("_mask"):
         yield yes_or_no(Term(name, ">=", (1,)))
     if several:

@@ -1,0 +1,132 @@
+import json
+from collections import Counter
+
+import pytest
+
+from layoutcts.cases.ids import parse_id
+from layoutcts.report.html import failures
+from made_up import command, reorder, reorders, stored
+from report.browser import Browser, find_chromium
+from support import require
+
+WAIVER = 'format_version = 1\n[[waiver]]\nreason = {}\nlink = {}\nrules = "R10"\nwhen = "op = reorder"'
+BROADCAST = "binary.add/src=f32:abc:2x3x4/src1=s8:acb:1x3x1/dst=f32:abc:2x3x4"
+CRASH = reorder("u8:cdba", "f32:acdb")
+OUTCOMES = {case: "u" if "src=bf16" in case else "pf"["dst=s8:aBcd8b" in case] for case in reorders()}
+OUTCOMES |= {CRASH: "c", BROADCAST: "f"}
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    browser = Browser(require(find_chromium(), "Chromium"), tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return stored(tmp_path_factory.mktemp("run"), OUTCOMES, WAIVER.format('"known"', '"https://example.com/7"'))
+
+
+@pytest.fixture
+def page(browser, folder):
+    browser.open(folder / "report.html")
+    yield browser
+    assert browser.seen("Runtime.exceptionThrown") + browser.seen("Log.entryAdded") == []
+
+
+def listed(page):
+    return sorted(page.evaluate("page.list.found.map((failure) => failure.id)"))
+
+
+def broken(*words):
+    return sorted(case for case, letter in OUTCOMES.items() if letter in "fc" and all(w in case for w in words))
+
+
+def test_the_page_stands_alone_and_leads_with_the_verdict_and_groups(page, folder):
+    assert [each["request"]["url"] for each in page.seen("Network.requestWillBeSent")] == [
+        (folder / "report.html").as_uri()
+    ]
+    assert page.text("h1") == "Not conformant"
+    assert "37 of 1,153 cases broke a rule" in page.text("#verdict")
+    assert "dst.dtype = s8" in page.text("#groups")
+    assert "jit\t100.0%\t864\t36" in page.text("#kernels")
+    assert page.evaluate("document.querySelector('#waivers a').href") == "https://example.com/7"
+
+
+@pytest.mark.parametrize(("subject", "aspect"), [("tags", "format"), ("types", "dtype")])
+def test_each_cell_counts_its_cases(page, subject, aspect):
+    expected = Counter()
+    for case, letter in OUTCOMES.items():
+        if case != BROADCAST:
+            expected[*(getattr(side, aspect) for side in parse_id(case).tensors.values()), "pfcu".index(letter)] += 1
+    matrix = page.evaluate(
+        f"{{ const m = page.matrices.find((m) => m.op === 'reorder' && m.subject === '{subject}');"
+        "({...m, grid: [...m.grid]}) }"
+    )
+    shown = Counter()
+    for place, cell in matrix["grid"]:
+        row, column = divmod(place, len(matrix["columns"]))
+        for kind, count in enumerate(matrix["palette"][cell]):
+            shown[matrix["rows"][row], matrix["columns"][column], kind] = count
+    assert shown == expected
+
+
+def click_cell(page, subject, row, column):
+    """Returns the colour that the cell is drawn in."""
+    x, y, colour = page.evaluate(
+        f"""{{ const {{ matrix, layout, canvas }} = page.panels.find((panel) => panel.subject === '{subject}');
+        const x = layout.left + (matrix.columns.indexOf('{column}') + 0.5) * layout.width;
+        const y = layout.top + (matrix.rows.indexOf('{row}') + 0.5) * layout.height;
+        const scale = canvas.width / canvas.clientWidth;
+        [x, y, [...canvas.getContext('2d').getImageData(x * scale, y * scale, 1, 1).data]] }}"""
+    )
+    page.click(f"#map-{subject} canvas", (x, y))
+    return colour
+
+
+def test_a_red_cell_leads_to_its_failures(page):
+    red, green, *_ = click_cell(page, "tags", "acdb", "aBcd8b")
+    assert red > green
+    assert listed(page) == broken(":acdb:", "dst=s8:aBcd8b")
+    page.click("#map-ops button")
+    click_cell(page, "broadcasts", "abc", "1b1")
+    assert listed(page) == [BROADCAST]
+
+
+def test_failures_are_filtered_and_give_their_replay_line(page):
+    assert listed(page) == broken()
+    page.type("#filters input", "src=f32 -4x16")
+    assert listed(page) == broken("src=f32", "x3")
+    page.click("[data-group='1']")
+    assert listed(page) == broken("dst=s8")
+    page.click("[data-waiver='1']")
+    assert page.text(".replay") == f"layoutcts run --backend ./libacme.so --case {CRASH}"
+
+
+def test_users_text_stays_text(browser, tmp_path):
+    odd = "</script><img src=x onerror=window.ran=1>{{ 7 * 7 }}\"'&amp;"
+    outcomes = {reorder(): "f", reorder("s8:abcd"): "u", reorder("u8:abcd"): "c"}
+    waivers = WAIVER.format(json.dumps(odd), '"javascript:window.ran=1"')
+    browser.open(stored(tmp_path, outcomes, waivers, name=odd, kernel=odd, message=odd) / "report.html")
+    browser.click("[data-group='1']")
+    for place in ("#verdict", "#groups", "#kernels", "#reasons", "#waivers", "#failure-list", "#run"):
+        assert odd in browser.text(place), place
+    assert browser.evaluate("[window.ran, document.querySelector('img, a[href^=javascript]')]") == [None, None]
+
+
+@pytest.mark.parametrize("outcomes", [{}, {reorder(): "p"}, {reorder(): "n"}])
+def test_a_run_without_failures_or_cases_opens(browser, tmp_path, outcomes):
+    browser.open(stored(tmp_path, outcomes) / "report.html")
+    assert browser.text("h1") == ("Conformant" if "p" in outcomes.values() else "Incomplete")
+    assert browser.seen("Runtime.exceptionThrown") == []
+
+
+def test_a_long_list_is_cut_and_says_so(browser, tmp_path, monkeypatch, capsys):
+    stored(tmp_path, dict.fromkeys(reorders()[:300], "f"))
+    monkeypatch.setattr(failures, "MOST_UNWAIVED", 120)
+    command(capsys, "report", tmp_path)
+    browser.open(tmp_path / "report.html")
+    assert "180 more are not listed" in browser.text("#failures")
+    browser.click("#more")
+    assert browser.evaluate("document.querySelectorAll('#failure-list details').length") == 100
