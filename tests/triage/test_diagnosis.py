@@ -74,6 +74,11 @@ def on_every_reorder(execute):
             "src1 was read from the start of its buffer, without the view's offset of 18",
         ),
         (
+            "broadcast_offset_lost",
+            "binary.sub/src=f32:a:37/src1=f32:a:1:off2/dst=f32:a:37",
+            "src1 was read from the start of its buffer, without the view's offset of 2",
+        ),
+        (
             "gradient_rows_taken_as_dense",
             "inner_product.backward_data/src=f32:ab:4x9/weights=f32:ab:2x9/dst=f32:strides5x1:4x2",
             "dst was read densely, as ab, instead of by its strides",

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from layoutcts.errors import unknown
+from layoutcts.errors import UsageError, unknown
 
 if TYPE_CHECKING:
     from layoutcts.triage.selfcheck import Detection
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--profile", choices=("quick", "standard", "full"), default="standard", help="the largest to try")
     add("--fault", action="append", default=[], metavar="NAME", help="only this fault; may be repeated")
+    add("--op", help="only the faults of this operation")
     add("--json", action="store_true", help="print JSON, with the case that caught each fault")
 
 
@@ -57,6 +58,7 @@ def _totals(rows: list[dict[str, Any]], profiles: tuple[str, ...]) -> str:
 
 
 def main(options: argparse.Namespace) -> int:
+    from layoutcts.ops import OPERATION_NAMES
     from layoutcts.ops.common.sweeps import PROFILES
     from layoutcts.triage.catalogue import faults
     from layoutcts.triage.selfcheck import detections
@@ -65,7 +67,12 @@ def main(options: argparse.Namespace) -> int:
     for name in names:
         if name not in faults():
             raise unknown("fault", name, faults())
-    rows = list(map(_row, detections([faults()[name] for name in names], options.profile)))
+    if options.op and options.op not in OPERATION_NAMES:
+        raise unknown("operation", options.op, OPERATION_NAMES)
+    chosen = [faults()[name] for name in names if options.op in (None, faults()[name].op)]
+    if not chosen:
+        raise UsageError(f"none of these faults is in {options.op!r}")
+    rows = list(map(_row, detections(chosen, options.profile)))
     if options.json:
         print(json.dumps({"profile": options.profile, "faults": rows}, indent=1))
     else:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from layoutcts.cases.case import Case
+from layoutcts.formats.dtypes import DType
 from layoutcts.formats.geometry import Geometry
+from layoutcts.formats.numerics import Codes
 from layoutcts.formats.packing import GAP, Offsets, Placement
 from layoutcts.ops import parse_case
 from layoutcts.ops.common.data import hashed
@@ -51,9 +53,17 @@ class _FilledGaps(Stager):
             if geometry and not is_output and dtype.bits > 4 and (codes := answer.inputs[role].reshape(-1)).size:
                 placed, image = Placement(geometry, dtype), Image(before.frame.copy(), *_extent(before))
                 gaps = np.flatnonzero(placed.regions() == GAP)
-                placed.units(image.body)[gaps] = codes[hashed(index, gaps.size) % codes.size]
+                placed.units(image.body)[gaps] = _akin(codes, dtype, hashed(index, gaps.size))
                 staged[index] = staged[index]._replace(before=image, after=image)
         return staged
+
+
+def _akin(codes: Codes, dtype: DType, draws: Offsets) -> Codes:
+    """Draws from the codes with a few bits changed, so that even a single element has neighbours unlike it."""
+    fraction = dtype.precision - 1 if dtype.floating else 6 * (dtype.name != "boolean")
+    width = min(max(fraction, 1), 6)
+    flips = 1 + (draws >> 16) % ((1 << width) - 1) << max(fraction - width, 0)
+    return np.asarray(codes[draws % codes.size] ^ flips.astype(codes.dtype))
 
 
 def _extent(image: Image) -> tuple[int, int, Offsets | None]:
