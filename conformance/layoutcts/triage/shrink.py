@@ -13,6 +13,7 @@ from layoutcts.ops import checked, operation
 from layoutcts.plan.families import ListedFamily
 from layoutcts.results.records import Failure
 from layoutcts.runner.workers import Worker
+from layoutcts.triage.shrink_graph import simpler_graphs
 
 Change = Callable[[str, Tensor], Tensor]
 _BATCH = 8
@@ -60,6 +61,7 @@ def _complexity(case: Case) -> tuple[int, ...]:
         size for tensor in tensors if tensor.tag not in (None, ANY) for size, _ in parse_tag(tensor.format).blocks
     ]
     return (
+        case.program.count("+"),
         len(tensors)
         + len(case.attrs.post_ops)
         + sum(entry.mask != 0 for entry in case.attrs.scales + case.attrs.zero_points),
@@ -95,9 +97,7 @@ def _described(case: Case) -> dict[str, Tensor]:
 
 def _simpler(case: Case) -> Iterator[Case]:
     yield from _with_fewer_options(case)
-    if case.program:  # its shapes and types hang together in ways that only the program knows
-        return
-    yield from _with_smaller_dims(case)
+    yield from simpler_graphs(case) if case.program else _with_smaller_dims(case)
     described = _described(case)
     for role, tensor in described.items():
         for simpler in _simpler_tensors(tensor):

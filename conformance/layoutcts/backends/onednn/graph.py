@@ -8,7 +8,16 @@ from math import prod
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from layoutcts.backends.onednn.graph_api import CPU, FUSION_POLICY, KIND_CODES, attribute_calls, ffi, logical_tensor
+from layoutcts.backends.onednn.graph_api import (
+    ATTRIBUTE_CODES,
+    CPU,
+    FUSION_POLICY,
+    KIND_CODES,
+    attribute_calls,
+    ffi,
+    logical_tensor,
+    ops_with_ends,
+)
 from layoutcts.backends.onednn.library import UNIMPLEMENTED
 from layoutcts.backends.protocol import BackendError, Buffer, Primitive, Unsupported
 from layoutcts.cases.case import Case
@@ -90,8 +99,8 @@ class GraphPrimitive(Primitive):
         for side, names in (("input", op.inputs), ("output", op.outputs)):
             for name in names:
                 self._call(f"op_add_{side}", handle, self._described[name][0])
-        for suffix, *arguments in attribute_calls(op):
-            self._call(f"op_set_attr_{suffix}", handle, *arguments)
+        for suffix, name, value, length in attribute_calls(op):
+            self._call(f"op_set_attr_{suffix}", handle, ATTRIBUTE_CODES[name], value, length)
         if self._status("add_op", graph, handle):
             types = ", ".join(self._graph.tensors[name].dtype for name in op.inputs + op.outputs)
             raise Unsupported(f"oneDNN Graph defines no {op.kind} on {types} with these attributes")
@@ -100,9 +109,7 @@ class GraphPrimitive(Primitive):
         graph, (fpmath, on_integers, _) = self._made("graph", CPU), self._graph.options
         if fpmath != "strict" or on_integers:
             self._call("graph_set_fpmath_mode", graph, list(FPMATH_BITS).index(fpmath), on_integers)
-        # An End keeps a fusion from swallowing an output that another op reads.
-        ends = [Op("End", (name,), ()) for name in self._graph.outputs if self._graph.consumers(name)]
-        for number, op in enumerate((*self._graph.ops, *ends)):
+        for number, op in enumerate(ops_with_ends(self._graph)):
             self._add(graph, number, op)
         self._call("graph_finalize", graph)
         self._call("graph_filter", graph, policy)

@@ -6,7 +6,8 @@ from layoutcts.backends.cffi_cache import ffi_for
 from layoutcts.backends.protocol import Unsupported
 from layoutcts.cases.tensor import ANY, Tensor, dense, geometry_of
 from layoutcts.formats.dtypes import DTYPES
-from layoutcts.ops.graph.model import Op
+from layoutcts.formats.tags import Dims
+from layoutcts.ops.graph.model import Graph, Op
 
 ffi = ffi_for("""
 typedef void *handle;
@@ -57,14 +58,19 @@ KIND_CODES = {
     "StaticReshape": 72, "StaticTranspose": 73, "Subtract": 74, "Tanh": 75, "TypeCast": 77, "Select": 81,
     "GenIndex": 84, "GreaterEqual": 85,
 }  # fmt: skip
-_ATTRIBUTE_CODES = {
+ATTRIBUTE_CODES = {
     "scales": 0x20, "axis": 0x30, "axes": 0x40, "order": 0x44, "shape": 0x48, "zps": 0x4D, "group_shape": 0x4E,
     "keep_dims": 0x61, "special_zero": 0x64, "transpose_a": 0x65, "transpose_b": 0x66, "mode": 0x84, "qtype": 0x85,
 }  # fmt: skip
 
 
-def logical_tensor(number: int, tensor: Tensor, host: bool) -> tuple[Any, int]:
-    """The description, and the bytes from its buffer's start to its first element. An inner tensor is dense."""
+def ops_with_ends(graph: Graph) -> tuple[Op, ...]:
+    """An End keeps a fusion from swallowing an output that another op reads."""
+    return (*graph.ops, *(Op("End", (name,), ()) for name in graph.outputs if graph.consumers(name)))
+
+
+def strides_and_start(tensor: Tensor) -> tuple[Dims, int]:
+    """The start is in bytes from that of the buffer. An inner tensor is dense."""
     geometry = geometry_of(dense(tensor.dtype, tensor.dims) if tensor.format == ANY else tensor)
     dtype = DTYPES[tensor.dtype]
     if geometry.blocks:
@@ -73,12 +79,18 @@ def logical_tensor(number: int, tensor: Tensor, host: bool) -> tuple[Any, int]:
         raise Unsupported("oneDNN Graph broadcasts by dims, not by a stride of 0")
     if geometry.origin * dtype.bits % 8:
         raise Unsupported("oneDNN Graph takes a pointer to the first element, which is half a byte here")
+    return geometry.strides, geometry.origin * dtype.bits // 8
+
+
+def logical_tensor(number: int, tensor: Tensor, host: bool) -> tuple[Any, int]:
+    """The description, and the bytes from its buffer's start to its first element."""
+    (strides, start), dtype = strides_and_start(tensor), DTYPES[tensor.dtype]
     fields = number, len(tensor.dims), tensor.dims, dtype.code, _HOST_SCALAR if host else _VARIABLE, _STRIDED
-    return ffi.new("logical_tensor *", (*fields, geometry.strides)), geometry.origin * dtype.bits // 8
+    return ffi.new("logical_tensor *", (*fields, strides)), start
 
 
-def attribute_calls(op: Op) -> list[tuple[str, int, Any, int]]:
-    """For each attribute: its setter's suffix, its code, its value and the value's length, which is 0 for a number."""
+def attribute_calls(op: Op) -> list[tuple[str, str, Any, int]]:
+    """For each attribute: its setter's suffix, its name, its value and the value's length, which is 0 for a number."""
     values = {name: getattr(op.attrs, name) for name in op.attrs.given()}
     if values.pop("inf_as_zero", False):
         values["mode"] = b"inf_as_zero"
@@ -88,13 +100,12 @@ def attribute_calls(op: Op) -> list[tuple[str, int, Any, int]]:
         values["qtype"] = (
             b"per_group" if op.attrs.group_shape else b"per_channel" if "axis" in values else b"per_tensor"
         )
-    calls: list[tuple[str, int, Any, int]] = []
+    calls: list[tuple[str, str, Any, int]] = []
     for name, value in values.items():
-        code = _ATTRIBUTE_CODES[name]
         if isinstance(value, int):
-            calls.append(("bool", code, [value], 1) if isinstance(value, bool) else ("s64", code, [value], 0))
+            calls.append(("bool", name, [value], 1) if isinstance(value, bool) else ("s64", name, [value], 0))
         else:
             calls.append(
-                ("str" if isinstance(value, bytes) else "f32" if name == "scales" else "s64", code, value, len(value))
+                ("str" if isinstance(value, bytes) else "f32" if name == "scales" else "s64", name, value, len(value))
             )
     return calls

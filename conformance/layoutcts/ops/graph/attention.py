@@ -139,7 +139,9 @@ class _Assembly(Builder):
         dtype, _, dims, *_ = self.tensors[name]
         groups = tuple(gcd(size, 32) if dim == depth_dim else 1 for dim, size in enumerate(dims))
         counts = tuple(size // group for size, group in zip(dims, groups, strict=True))
-        scales, zero_points = self.input(dense(self.types.operands, counts)), self.input(dense(dtype, counts))
+        # Libraries pack zero points two to a byte only where each row of them is whole bytes.
+        shift_type = dtype.replace("4", "8") if counts[-1] % 2 else dtype
+        scales, zero_points = self.input(dense(self.types.operands, counts)), self.input(dense(shift_type, counts))
         mode = self.types.operands.replace("f32", "strict")
         self.options = self.options._replace(fpmath=mode, fpmath_on_integers=True)
         return self.op("DynamicDequantize", name, scales, zero_points, dtype=self.types.operands, group_shape=groups)
@@ -169,7 +171,7 @@ class _Assembly(Builder):
         else:
             row = self.op("GenIndex", scores, dtype="s32", axis=-2)
             for kind in ("Add", "Subtract") if mask == "bottom_right" else ():
-                row = self.op(kind, row, self.input(dense("s32", ()), host=True))
+                row = self.op(kind, row, self.input(dense("s32", ()), host=not self.types.is_quantized))
             condition = self.op("GreaterEqual", row, self.op("GenIndex", scores, dtype="s32", axis=-1), dtype="boolean")
         filler = self.input(dense(dtype, (1,)))
         choices = (filler, scores) if mask == "dropped_padding" else (scores, filler)

@@ -7,7 +7,7 @@ from layoutcts.cases.case import Case
 from layoutcts.ops.common.layouts import EXECUTIONS, unusual
 from layoutcts.ops.common.sweeps import Axes, Grid, Sweep, listed, turn
 from layoutcts.ops.graph.attention import HEADS, LAYOUTS, MASKS, PADDING_MASKS, PRECISIONS, SCALES, Attention, Shape
-from layoutcts.ops.graph.displacer import PADDED_RECIPE
+from layoutcts.ops.graph.displacer import PADDED_RECIPE, UNDISPLACED_RECIPE
 
 Grids = Iterator[Grid]
 
@@ -86,6 +86,16 @@ def attention_precise(axes: Axes) -> Grids:
     yield Grid("all", build, [name for name in _precisions(axes) if not PRECISIONS[name].is_quantized], MASKS[:4])
 
 
+def attention_undisplaced(axes: Axes) -> Grids:
+    """Precision x mask without the displacer: finite masks, whole ranges, and scores whose exponentials overflow."""
+
+    def build(index: int, precision: str, mask: str) -> Case:
+        problem = Attention(precision, mask, "Multiply", shape=Shape(2, 2, 9, 19, 32, 16))
+        return problem.case().with_setup(data=UNDISPLACED_RECIPE)
+
+    yield Grid("all", build, _precisions(axes), ("none", "explicit_causal", "added_padding"))
+
+
 def attention_training(axes: Axes) -> Grids:
     """The forward pass with its statistics, and the backward pass that takes them."""
 
@@ -128,7 +138,7 @@ def attention_long(axes: Axes) -> Grids:
 
 _STANDARD = (
     *(attention_masks, attention_unpadded, attention_layouts, attention_tails, attention_precise, attention_training),
-    attention_execution,
+    *(attention_undisplaced, attention_execution),
 )
 SWEEPS = (
     Sweep("attention_basics", "quick", attention_basics, family_size=64),

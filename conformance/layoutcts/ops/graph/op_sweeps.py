@@ -65,6 +65,11 @@ def _other_forms(dtype: str) -> Iterator[Case]:
     yield from (single(kind, dtype, (dtype, (2, 1, 19)), (dtype, (5, 1))) for kind in ("Add", "Subtract", "Divide"))
 
 
+def _with_scalar(kind: str, host: bool) -> Case:
+    graph = Builder()
+    return graph.output(graph.op(kind, graph.input(dense("f32", DIMS)), graph.input(dense("f32", ()), host))).case()
+
+
 def _quantized_product(dtype: str, route: str) -> Case:
     """A product whose first operand comes to its Dequantize by some route."""
     graph, parameters = Builder(), _parameters(dtype, False)
@@ -109,6 +114,8 @@ def op_forms(axes: Axes) -> Iterator[Grid]:
     cases = [case for dtype in floats for case in (*_float_ops(dtype), *_other_forms(dtype))]
     yield listed("floats", [case.with_setup(data=recipe) for case in cases for recipe in ("exact", "precise")])
     yield listed("quantized", [case for form in product(quantized, (False, True)) for case in _quantizing_ops(*form)])
+    scalars = product(("Add", "Divide"), (False, True)) if "f32" in floats else ()
+    yield listed("scalars", [_with_scalar(*form) for form in scalars])
     permuted = [
         case.with_tensor(role, tensor._replace(format=tag))
         for case in _float_ops("f32")

@@ -19,6 +19,7 @@ from layoutcts.ops.common.operation import Demand
 from layoutcts.results.records import Failure
 from layoutcts.runner import staging
 from layoutcts.triage.repro.benchdnn import benchdnn_line
+from layoutcts.triage.repro.graph_tables import graph_tables
 from layoutcts.triage.repro.tables import tensor_tables
 
 _MOST_ELEMENTS = 1 << 20
@@ -41,11 +42,11 @@ def template_for(spec: str, case: Case) -> str:
         raise UsageError(
             f"a C reproducer needs a library with our ABI or oneDNN; for {name}, use `run --case ID --dump DIR`"
         )
-    if case.program:
-        raise UsageError(f"there is no C reproducer for {case.op} cases; use `run --case ID --dump DIR`")
+    if case.program and name != "onednn":
+        raise UsageError(f"a C reproducer of a {case.op} case is for oneDNN only; use `run --case ID --dump DIR`")
     if sum(prod(tensor.dims) for tensor in operands(case).values()) > _MOST_ELEMENTS:
         raise UsageError("the case is too large to write out as C; make it smaller with `layoutcts shrink`")
-    return _TEMPLATES.get(name, _TEMPLATES["builtin"])
+    return "onednn_graph.c.j2" if case.program else _TEMPLATES.get(name, _TEMPLATES["builtin"])
 
 
 def reproducer(template: str, case: Case, capabilities: Capabilities, isa: str | None, failure: Failure | None) -> str:
@@ -63,6 +64,7 @@ def reproducer(template: str, case: Case, capabilities: Capabilities, isa: str |
     computed = demand in (Demand.COMPUTE, Demand.COMPUTE_OR_REFUSE)
     return environment.get_template(template).render(
         case=case,
+        graph=case.program and graph_tables(case),
         id=case_id(case),
         capabilities=capabilities,
         isa=isa and "".join(filter(lambda character: character.isalnum() or character in "_-.", capabilities.isa)),

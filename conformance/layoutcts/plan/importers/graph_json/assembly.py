@@ -93,10 +93,10 @@ class _Assembly(Builder):
             return
         wanted = parameter_dims(attrs, dims)
         for port in node.inputs[1:]:
-            if port.id in self._document.inputs and port.id not in self._changes.dims_of:
-                if attrs.group_shape or prod(self.tensors[self._names[port.id]].dims) != prod(wanted):
-                    fitted = wanted if attrs.group_shape else (prod(wanted),)
-                    self.tensors[self._names[port.id]] = self._outer(port.id, fitted)
+            name, is_free = self._names[port.id], port.id in self._document.inputs
+            fits = not attrs.group_shape and prod(self.tensors[name].dims) == prod(wanted)
+            if is_free and not fits and port.id not in self._changes.dims_of:
+                self.tensors[name] = self._outer(port.id, wanted if attrs.group_shape else (prod(wanted),))
 
     def _add_node(self, node: Node) -> None:
         if not node.inputs:
