@@ -23,7 +23,7 @@ SWEEPS = {
     "standard": (
         # Every tag x every broadcast pattern of the two sources, to rank 6.
         "broadcasts",
-        # Every tag, and tags that no library names, on each operand alone, on extents that all differ.
+        # Every tag, and tags that oneDNN does not name, on each operand alone, on extents that all differ.
         "distinct_extents",
         # Each blocked tag on all operands and on all but one x shape classes x main types x attributes.
         "fast_blocked",
@@ -36,7 +36,7 @@ SWEEPS = {
         "fast_broadcasts",
         # Select: every mask of the condition, to rank 6 x the usual tags x the condition's layouts x types.
         "conditions",
-        # Every tag on src, with `any` on src1, dst or both, and with src1 broadcast.
+        # Every tag on src, with `any` on src1, dst or both, and with either source broadcast.
         "resolved_any",
         # Every tail length x the main layouts x no, scalar, row and column broadcast x types.
         "tails",

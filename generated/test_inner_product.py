@@ -23,7 +23,7 @@ SWEEPS = {
     "standard": (
         # Every pair of src and weights tags, with types and passes in rotation.
         "tag_pairs",
-        # Every tag, and tags that no library names, on src and on weights, on extents that all differ.
+        # Every tag, and tags that oneDNN does not name, on src and on weights, on extents that all differ.
         "distinct_extents",
         # Each tag on both operands, beside `any` and beside a plain one x shape classes x main types x every pass.
         "fast_blocked",

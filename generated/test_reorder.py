@@ -21,7 +21,7 @@ SWEEPS = {
     "standard": (
         # Every pair of tags of one rank, with the main types in rotation.
         "tag_pairs",
-        # Every tag, and tags that no library names, to and from a plain one, on extents that all differ.
+        # Every tag, and tags that oneDNN does not name, to and from a plain one, on extents that all differ.
         "distinct_extents",
         # Each blocked tag beside a plain one and beside itself x shape classes x main types x attributes.
         "fast_blocked",

@@ -78,7 +78,7 @@ class Mixed(Plain):
 
     def before(self, case, buffers):
         time.sleep(float(os.environ.get("MIXED_DELAY", 0)))
-        if case.tensors["dst"].format == "aBcd4b":
+        if (case.tensors["src"].dtype, case.tensors["dst"].dtype) == ("u8", "f64"):
             os.abort()
         if case.tensors["src"].dtype == "f16":
             buffers["src"].view()[0] ^= 1

@@ -16,10 +16,9 @@ REORDER = "reorder/src=f32:ab:2x3/dst=f32:ba:2x3"
 def test_ids_from_every_sweep_parse_back_and_need_no_quotes():
     seen = set()
     for family in families(Selection("standard")):
-        if (grid := family.name.split(".")[:3] if "broadcasts" not in family.sweep else [family.sweep]) and tuple(
-            grid
-        ) not in seen:
-            seen.add(tuple(grid))
+        grid = (family.op, family.sweep, min(family.grid, 3))
+        if grid not in seen:
+            seen.add(grid)
             for case in family.cases()[::11]:
                 name = case_id(case)
                 assert parse_case(name) == case

@@ -15,9 +15,12 @@ import execnet.script.socketserver
 import pytest
 from support import outcomes_in
 
+from layoutcts.plan.selection import Selection, families
+
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")])}
-SELECTION = ["--backend", "python:sample_backends:Mixed", "--profile", "quick", "--op", "reorder,binary"]
+SWEEPS = "type_pairs,algorithms,refusals"
+SELECTION = ["--backend", "python:sample_backends:Mixed", "--profile", "quick", "--sweep", SWEEPS]
 
 
 def summary_in(folder):
@@ -91,7 +94,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(cli, plain, tmp_path, stop):
 
 def test_a_full_disk_is_named_and_loses_no_finished_family(cli, plain, tmp_path):
     def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))
 
     stopped = cli("run", *SELECTION, "--out", tmp_path, preexec_fn=small_disk)
     assert (stopped.returncode, "cannot write" in stopped.stderr, "Traceback" in stopped.stderr) == (2, True, False)
@@ -103,7 +106,7 @@ def test_earlier_results_are_neither_overwritten_nor_resumed_by_another_run(cli,
     before = {path.name: path.read_bytes() for path in plain.iterdir()}
     assert "--overwrite" in cli("run", *SELECTION, "--out", plain).stderr
     assert "backend name" in cli("run", *SELECTION[2:], "--out", plain, "--resume").stderr
-    assert "selection ops" in cli("run", *SELECTION[:4], "--out", plain, "--resume").stderr
+    assert "selection sweeps" in cli("run", *SELECTION[:4], "--out", plain, "--resume").stderr
     assert {path.name: path.read_bytes() for path in plain.iterdir()} == before
 
 
@@ -142,6 +145,12 @@ def test_pytest_runs_what_the_command_runs(plain, tmp_path):
     assert done.returncode == 1
     assert "replay: layoutcts run --backend python:sample_backends:Mixed --case " in done.stdout
     assert_same_results(tmp_path, plain)
+
+
+def test_pytest_collects_the_families_of_the_plan():
+    lines = run_pytest("--collect-only").stdout.splitlines()
+    collected = [line.partition("[")[2].removesuffix("]") for line in lines if "::" in line]
+    assert sorted(collected) == sorted(family.name for family in families(Selection()))
 
 
 def test_xdist_socket_workers_over_loopback(plain, tmp_path):
