@@ -5,6 +5,7 @@ import sys
 from importlib.util import find_spec
 
 import pytest
+
 from support import outcomes_in, require
 from workload_texts import BATCH
 

@@ -8,7 +8,6 @@ import random
 import re
 
 import pytest
-from workload_texts import BATCH, CLAIM, FAILURES, IDS, LOG, WAIVERS
 
 from layoutcts.cases.features import fields_of
 from layoutcts.cases.ids import case_id
@@ -19,6 +18,7 @@ from layoutcts.ops import parse_case
 from layoutcts.results.claim import parse_claim
 from layoutcts.results.toml_tables import condition_from
 from layoutcts.results.waivers import parse_waivers
+from workload_texts import BATCH, CLAIM, FAILURES, IDS, LOG, WAIVERS
 
 ROUNDS = int(os.environ.get("LAYOUTCTS_FUZZ_ROUNDS", "1"))
 CASES = [line for line in IDS.splitlines() if "/" in line]

@@ -1,11 +1,11 @@
 """Files as people save them give the result of the clean file."""
 
 import pytest
-from workload_texts import BATCH, CLAIM, FAILURES, IDS, LOG, WAIVERS
 
 from layoutcts.results.claim import parse_claim
 from layoutcts.results.waivers import parse_waivers
 from layoutcts.textfiles import read_text
+from workload_texts import BATCH, CLAIM, FAILURES, IDS, LOG, WAIVERS
 
 
 def each_line(pattern):

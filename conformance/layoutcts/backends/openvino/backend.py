@@ -21,8 +21,8 @@ from layoutcts.formats.tags import is_plain
 from layoutcts.ops import operation
 from layoutcts.ops.common.operation import Demand
 
-# What the specification of Convert-1 permits.
-ALLOWANCES = frozenset({"integer_truncates", "unsigned_wraps", "integer_overflow"})
+# What the specification of Convert-1 permits. It leaves undefined a value that the target cannot hold.
+ALLOWANCES = frozenset({"integer_truncates", "unsigned_wraps", "integer_overflow", "e8m0_truncates"})
 
 # Our name of an ISA: (the cap that the plugin's oneDNN takes, the word in a kernel's name).
 _ISAS = {"sse41": ("SSE41", "sse42"), "avx2": ("AVX2", "avx2"), "avx512": ("ALL", "avx512")}

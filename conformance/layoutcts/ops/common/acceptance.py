@@ -77,6 +77,7 @@ def _e8m0_truncates(actual: Values, bounds: Interval, dtype: DType) -> Values:
     if dtype.name != "e8m0":
         return NOWHERE
     high = np.maximum(bounds.high, rounded(bounds.high, DTYPES["f32"]))  # it is f32's exponent that is rounded
+    actual = np.where(np.isnan(actual), 2.0**128, actual)  # NaN is where the top binade rounds up to
     return np.asarray((bounds.low <= 0) | (actual > bounds.low / 2) & (actual <= high * 4 / 3))
 
 

@@ -66,7 +66,11 @@ class Intervals:
         self._allowances = allowances
 
     def load(self, codes: Codes, dtype: str) -> Interval:
-        return hull([decode(codes, DTYPES[dtype])])
+        values = decode(codes, DTYPES[dtype])
+        if dtype != "s64":
+            return hull([values])
+        # From 2^53 on, decoding has rounded: the integer itself lies somewhere between the neighbours.
+        return hull([np.where(np.abs(values) < 2**53, values, np.nextafter(values, end)) for end in (-np.inf, np.inf)])
 
     def constant(self, value: float) -> Interval:
         return hull([_to_f32(np.array(value))])

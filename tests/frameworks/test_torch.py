@@ -1,0 +1,73 @@
+from importlib.util import find_spec
+
+import pytest
+
+from support import require
+
+PASSING = [
+    "reorder/src=f32:abcd:2x3x4x5/dst=bf16:acdb:2x3x4x5/data=precise",
+    "reorder/src=f16:strides7x2:3x3:off5/dst=f32:ba:3x3:lo1x2:hi2x1/guard=start/misalign=3",
+    "reorder/src=f32:strides0x1:3x5/dst=u8:ab:3x5/scales=src:2/zero_points=dst:0",
+    "reorder/src=f32:ab:16x32/dst=s32:ab:16x32/data=specials",
+    "binary.sub/src=f32:acb:2x1x4/src1=s8:abc:1x3x4/dst=f32:any:2x3x4/post_ops=sum:0.5+tanh+mul@f32:abc:1x3x1",
+    "binary.mul/src=f32:ba:3x5/src1=f32:ab:3x1/dst=f32:ba:3x5/inplace",
+    "binary.select/src=s64:ab:147x7/src1=s64:ab:1x7/src2=s8:ab:147x7/dst=s64:ab:147x7/data=specials",
+    "inner_product.forward/src=f32:acb:3x5x7/weights=f32:cba:4x5x7/bias=f32:a:4/dst=f32:ba:3x4/data=precise",
+    "inner_product.backward_data/src=bf16:ba:3x5/weights=bf16:ab:4x5/dst=bf16:ab:3x4",
+    "inner_product.backward_weights/src=f32:ab:3x5/weights=f32:ba:4x5/bias=f32:a:4/dst=f32:ab:3x4/threads=2",
+]
+UNSUPPORTED = [
+    "reorder/src=f32:aB8b:2x11/dst=f32:ab:2x11",
+    "reorder/src=f32:ab:2x4/dst=s4:ab:2x4",
+    "binary.add/src=f32:a:4/src1=f32:a:3/dst=f32:a:4",
+    "inner_product.forward/src=u8:ab:3x5/weights=s8:ab:4x5/dst=s32:ab:3x4",
+]
+# These two algorithms write one element past their output in `MIRRORING`.
+INTO_THE_SENTINELS = "binary.max/src=f32:a:4/src1=f32:a:4/dst=f32:a:4/guard=start"
+PAST_THE_ALLOCATION = "binary.min/src=f32:a:4/src1=f32:a:4/dst=f32:a:4"
+
+MIRRORING = """
+from functools import partial
+from layoutcts.backends.torch import operations
+from layoutcts.backends.torch.backend import TorchBackend
+
+def straying(right, first, second, out):
+    right(first, second, out=out)
+    if out.numel() > 1:
+        out.as_strided((1,), (1,), out.storage_offset() + out.numel()).fill_(1)
+
+operations._BINARY.update({name: partial(straying, operations._BINARY[name]) for name in ("max", "min")})
+
+class Mirroring(TorchBackend):
+    def __init__(self, isa):
+        super().__init__("cpu", isa)
+        self.mirrors = True
+"""
+
+
+@pytest.fixture(autouse=True, scope="module")
+def installed():
+    require(find_spec("torch"), "PyTorch")
+
+
+def test_on_the_cpu_at_a_chosen_isa(run_cases):
+    outcomes, summary = run_cases("torch", PASSING + UNSUPPORTED, "--isa", "scalar")
+    assert outcomes == dict.fromkeys(PASSING, "p") | dict.fromkeys(UNSUPPORTED, "u")
+    assert summary["backend"]["isa"] == "scalar"
+
+
+def test_buffers_copied_as_for_an_accelerator_show_stray_writes(run_cases, tmp_path):
+    (tmp_path / "mirroring.py").write_text(MIRRORING)
+    strays = [INTO_THE_SENTINELS, PAST_THE_ALLOCATION]
+    outcomes, _ = run_cases("python:mirroring:Mirroring", PASSING + strays, env={"PYTHONPATH": str(tmp_path)})
+    assert outcomes == dict.fromkeys(PASSING, "p") | dict.fromkeys(strays, "f")
+
+
+def test_a_device_that_is_absent(cli):
+    done = cli("run", "--backend", "torch:cuda:99", "--case", PASSING[0])
+    assert done.returncode == 2
+    assert "cannot use the device 'cuda:99'" in done.stderr
+
+
+def test_the_documented_defect(check_page):
+    check_page("torch", "2.13.0")
