@@ -136,6 +136,34 @@ def test_a_written_nan_is_not_taken_for_poison():
     assert diagnosis_of(all_ones, "reorder/src=f32:a:9/dst=f32:a:9")["text"] == ""
 
 
+def test_zeros_in_s64_are_not_taken_for_a_wrap():
+    @on_every_reorder
+    def zeros(run):
+        run.bytes("dst")[:] = 0
+
+    assert diagnosis_of(zeros, "reorder/src=s8:a:40/dst=s64:a:40")["text"] == ""
+
+
+@pytest.mark.parametrize("dtype", ["f32", "s8"])
+def test_offsets_that_are_all_ignored(dtype):
+    @on_every_reorder
+    def from_the_start(run):
+        run.compute_as(**{role: tensor._replace(offset=0) for role, tensor in run.tensors.items()})
+
+    found = diagnosis_of(from_the_start, f"reorder/src={dtype}:ab:3x5:off15/dst={dtype}:ba:3x5:off18")
+    assert found["text"] == "the offsets of the views were ignored: those of src and dst"
+
+
+def test_a_tail_that_went_elsewhere_is_not_called_skipped():
+    @on_every_reorder
+    def misplaced(run):
+        with run.skipping("dst", run.offsets("dst")[2]):
+            run.compute()
+        run.store("dst", run.load("src")[2], np.arange(5))
+
+    assert diagnosis_of(misplaced, "reorder/src=f32:ab:3x5/dst=f32:ab:3x5:off10")["hypotheses"] == ["unwritten"]
+
+
 def test_the_map_marks_each_region():
     @on_every_reorder
     def scribble(run):

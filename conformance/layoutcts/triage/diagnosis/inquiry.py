@@ -89,7 +89,8 @@ def _reads_of_gaps(session: Session, case: Case, scene: Scene) -> list[Finding]:
     if not evidence:
         return []
     output = next(buffer for buffer in evidence.staged if buffer.role == scene.role)
-    return list(placement.read_elsewhere(Scene(evidence, output, session.capabilities.allowances)))
+    filled = Scene(evidence, output, session.capabilities.allowances)
+    return [*placement.written_elsewhere(filled), *placement.read_elsewhere(filled)]
 
 
 def _findings(session: Session, case: Case, scene: Scene) -> list[Finding]:
@@ -98,10 +99,12 @@ def _findings(session: Session, case: Case, scene: Scene) -> list[Finding]:
 
     if not scene.wrong.any():
         return list(omissions.dirty_padding(scene, rerun))
+    moved = list(placement.written_elsewhere(scene))
+    others = [finding for hypotheses in _ABOUT_VALUES for finding in hypotheses(scene)]
+    if not moved and not others:
+        moved = _reads_of_gaps(session, case, scene)
     # A tensor that is written in the wrong place also leaves the right one unwritten, which says less.
-    found = list(placement.written_elsewhere(scene)) or list(omissions.unwritten_data(scene, rerun))
-    found += [finding for hypotheses in _ABOUT_VALUES for finding in hypotheses(scene)]
-    return found or _reads_of_gaps(session, case, scene)
+    return [*(moved or omissions.unwritten_data(scene, rerun)), *others]
 
 
 def inquire(session: Session, failure: Failure) -> Diagnosis | None:

@@ -42,7 +42,11 @@ def unwritten_data(scene: Scene, rerun: Rerun) -> Iterator[Finding]:
     if not _never_written(scene, offsets[scene.wrong], rerun):
         return
     untouched = scene.actual == scene.units_before[offsets]
-    if untouched.all():
+    strays = scene.units != scene.units_before
+    strays[scene.placement.owned] = False
+    if strays.any():  # something was written in the wrong place, so nothing need have been skipped
+        yield Finding("unwritten", f"the wrong elements of {scene.role} were never written, but other places were")
+    elif untouched.all():
         yield Finding("unwritten", f"{scene.role} was never written")
     elif tail := _tail(scene, untouched):
         yield Finding("tail", f"the tail of {scene.role} was skipped: nothing was written to {tail}")

@@ -1,6 +1,6 @@
 """Hypotheses: an operand was written or read at the wrong addresses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice, permutations
 from math import prod
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from layoutcts.cases.tensor import ANY, Tensor
 from layoutcts.formats.geometry import Geometry
 from layoutcts.formats.names import onednn_tags
+from layoutcts.formats.numerics import Codes
 from layoutcts.formats.packing import PAGE, Offsets, element_offsets
 from layoutcts.formats.tags import Tag, channels_last, parse_tag, row_major
 from layoutcts.runner.staging import Staged
@@ -97,23 +98,48 @@ def _alternatives(scene: Scene, buffer: Staged, room: int) -> Iterator[_Alternat
             yield alternative._replace(offsets=positions)
 
 
+def _inputs(scene: Scene) -> Iterator[tuple[Staged, Codes]]:
+    """Each with the code at every position of its image."""
+    for buffer in scene.evidence.staged:
+        if not buffer.is_output and buffer.role in scene.inputs:
+            yield buffer, units_of(buffer.before.frame[buffer.before.margin :], buffer.dtype)
+
+
+def _without_offsets(scene: Scene) -> dict[str, Codes]:
+    """What the inputs that are views hold at the start of their buffers."""
+    return {
+        buffer.role: units[first.offsets].reshape(scene.inputs[buffer.role].shape)
+        for buffer, units in _inputs(scene)
+        for first in islice(_alternatives(scene, buffer, units.size), 1)
+        if first.hypothesis == "offset"
+    }
+
+
+def _all_ignored(roles: Iterable[str]) -> Finding:
+    return Finding("offset", f"the offsets of the views were ignored: those of {' and '.join(roles)}")
+
+
 def written_elsewhere(scene: Scene) -> Iterator[Finding]:
     previous = scene.evidence.answer.previous(scene.role)
     alternatives = _alternatives(scene, scene.output, scene.units.size)
     for attempts, (hypothesis, how, offsets) in enumerate(alternatives, 1):
-        old = {previous: scene.units_before[offsets].reshape(scene.dims)} if previous else None
+        elsewhere = (scene.units != 0) & (scene.units != scene.units_before)
+        elsewhere[offsets] = False
+        if elsewhere.any():
+            continue
+        old = {previous: scene.units_before[offsets].reshape(scene.dims)} if previous else {}
         if scene.fits(inputs=old, found=scene.units[offsets], attempts=attempts):
-            rest = np.ones(scene.units.size, bool)
-            rest[offsets] = False
-            if ((scene.units == 0) | (scene.units == scene.units_before))[rest].all():
-                yield Finding(hypothesis, f"{scene.role} was written {how}")
+            yield Finding(hypothesis, f"{scene.role} was written {how}")
+        elif hypothesis == "offset":
+            views = _without_offsets(scene)
+            if views and scene.fits(inputs=old | views, found=scene.units[offsets], attempts=attempts):
+                yield _all_ignored([*views, scene.role])
 
 
 def read_elsewhere(scene: Scene) -> Iterator[Finding]:
-    for buffer in scene.evidence.staged:
-        if buffer.is_output or buffer.role not in scene.inputs:
-            continue
-        units = units_of(buffer.before.frame[buffer.before.margin :], buffer.dtype)
+    if len(views := _without_offsets(scene)) > 1 and scene.fits(inputs=views, attempts=1):
+        yield _all_ignored(views)
+    for buffer, units in _inputs(scene):
         shape = scene.inputs[buffer.role].shape
         for attempts, (hypothesis, how, offsets) in enumerate(_alternatives(scene, buffer, units.size), 1):
             if scene.fits(inputs={buffer.role: units[offsets].reshape(shape)}, attempts=attempts):

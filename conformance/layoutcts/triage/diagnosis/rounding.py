@@ -31,7 +31,8 @@ def _ties_away(values: Values, dtype: DType) -> Values:
 
 
 def _wrapped(values: Values, dtype: DType) -> Values:
-    return np.asarray((np.rint(values) - dtype.lowest) % 2.0**dtype.bits + dtype.lowest)
+    whole, span = np.rint(values), 2.0**dtype.bits
+    return np.asarray(whole - np.floor((whole - dtype.lowest) / span) * span)  # exact in range, for 64 bits too
 
 
 def _smallest_normal(dtype: DType) -> float:
