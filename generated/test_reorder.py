@@ -50,7 +50,7 @@ SWEEPS = {
         # Every type pair on every bit pattern of a source up to 16 bits, else on every rounding boundary of dst.
         "bit_patterns",
         # Shapes beyond the caches, where kernels block their loops and stream their stores.
-        "large",
+        "large_buffers",
     ),
     "full": (
         # Every pair of tags, uncapped; and again on each shape class x the main types.

@@ -272,7 +272,7 @@ def execution(axes: Axes) -> Grids:
     yield Grid("attributes", _cross, _with_tails(pairs), axes.offered(("u8", "s8"))[:1], attrs, layouts.EXECUTIONS)
 
 
-def large(axes: Axes) -> Grids:
+def large_buffers(axes: Axes) -> Grids:
     """Shapes beyond the caches, where kernels block their loops and stream their stores."""
     pairs = [*_usual_pairs(axes, 4, 4), ("aBcd8b", "aBcd16b"), ("abcd", "ABcd4b16a4b")]
     problems = [(*pair, dims) for dims in ((16, 64, 28, 28), (17, 259, 13, 11)) for pair in pairs]
@@ -339,7 +339,7 @@ _STANDARD = (
 SWEEPS = (
     *(Sweep(grids.__name__, "quick", grids) for grids in (every_tag, type_pairs)),
     *(Sweep(grids.__name__, "standard", grids) for grids in _STANDARD),
-    *(Sweep(grids.__name__, "standard", grids, family_size=64) for grids in (bit_patterns, large)),
+    *(Sweep(grids.__name__, "standard", grids, family_size=64) for grids in (bit_patterns, large_buffers)),
     *(Sweep(grids.__name__, "full", grids, family_size=4000) for grids in (pair_shapes, tag_types)),
     Sweep("product", PRODUCT, slice_product),
 )
