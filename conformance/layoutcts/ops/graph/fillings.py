@@ -18,8 +18,8 @@ from layoutcts.ops.graph.kinds import matrix_dims
 from layoutcts.ops.graph.model import Graph, Op, Partition, ancestors
 
 # Of quantized data around its zero point. With weights this near the middle of their type, a pair of int8
-# products fits in s16.
-FEWEST_STEPS, MOST_STEPS = 4, 32
+# products fits in s16 whatever the source holds, so a source with a tiny scale may take more.
+FEWEST_STEPS, MOST_STEPS, MOST_SOURCE_STEPS = 4, 32, 96
 
 
 class Input(NamedTuple):
@@ -127,7 +127,8 @@ def _quantization(source: Input) -> Values:
     steps, dtype = _amplitude(source) / float(np.abs(scales).max()), source.dtype
     if dtype.floating:
         return np.ldexp(source.drawn(data.grid(-4, 4), "f32"), min(max(frexp(steps)[1] - 3, -4), 4))
-    span = int(min(max(steps, FEWEST_STEPS), MOST_STEPS, (dtype.highest - dtype.lowest) // 2))
+    most = MOST_SOURCE_STEPS if (source.filling.op.kind, source.filling.position) == ("MatMul", 0) else MOST_STEPS
+    span = int(min(max(steps, FEWEST_STEPS), most, (dtype.highest - dtype.lowest) // 2))
     lowest = np.clip(zero_points - span, dtype.lowest, dtype.highest - 2 * span)
     return np.asarray(lowest + source.below(2 * span + 1, source.dims))
 

@@ -21,7 +21,7 @@ Right = Callable[..., list[Values]]
 _VECTOR = 8
 
 
-def _at(kind: str, site: Site) -> Callable[[Wrong], Fault]:
+def _at(kind: str, site: Site, diagnosis: str = "") -> Callable[[Wrong], Fault]:
     """Make a fault of a function that stands in for one op of an attention."""
 
     def define(wrong: Wrong) -> Fault:
@@ -40,7 +40,7 @@ def _at(kind: str, site: Site) -> Callable[[Wrong], Fault]:
                 run.store_values(name, values[name])
 
         execute.__name__, execute.__doc__ = wrong.__name__, wrong.__doc__
-        return fault(kind, "graph", lambda case: site(graph_of(case)))(execute)
+        return fault(kind, "graph", lambda case: site(graph_of(case)), diagnosis)(execute)
 
     return define
 
@@ -82,9 +82,9 @@ _FULL_MASK, _PADDING_MASK = _added_mask(lambda rows: rows > 1), _added_mask(lamb
 _DIAGONAL = _before_softmax("GreaterEqual")
 
 
-@_at("attention mask", _FULL_MASK)
+@_at("attention mask", _FULL_MASK, "broadcast")
 def added_mask_ignored(right: Right, scores: Values, mask: Values) -> list[Values]:
-    """An explicit mask is not added."""
+    """An explicit mask is not added, which is as if its first element stood for all."""
     return right(scores, np.zeros_like(mask))
 
 
@@ -100,15 +100,15 @@ def added_mask_taken_for_a_condition(right: Right, scores: Values, mask: Values)
     return right(scores, np.where(np.isfinite(mask), 0, mask))
 
 
-@_at("attention mask", _PADDING_MASK)
+@_at("attention mask", _PADDING_MASK, "broadcast")
 def padding_of_first_sequence(right: Right, scores: Values, mask: Values) -> list[Values]:
     """Every sequence of the batch gets the padding mask of the first."""
     return right(scores, mask[:1])
 
 
-@_at("attention mask", _before_softmax("Select", where=lambda graph, op: op.inputs[0] in graph.inputs))
+@_at("attention mask", _before_softmax("Select", where=lambda graph, op: op.inputs[0] in graph.inputs), "broadcast")
 def selected_padding_ignored(right: Right, condition: Values, chosen: Values, otherwise: Values) -> list[Values]:
-    """A padding mask that is a condition hides nothing."""
+    """A padding mask that is a condition hides nothing, as its first element does not."""
     return right(np.array(chosen.size >= otherwise.size), chosen, otherwise)
 
 
@@ -203,13 +203,17 @@ def group_zero_points_dropped(right: Right, codes: Values, scales: Values, zero_
     return right(codes, scales, np.zeros_like(zero_points))
 
 
-@_at("attention quantization", _COMPRESSED_KEY)
+@_at("attention quantization", _COMPRESSED_KEY, "broadcast")
 def scale_of_first_group(right: Right, codes: Values, scales: Values, zero_points: Values) -> list[Values]:
     """Each row of a compressed key has one scale, that of its first group."""
     return right(codes, np.broadcast_to(scales[..., :1], scales.shape), zero_points)
 
 
-@_at("attention addressing", _before_softmax("MatMul", where=lambda graph, op: len(graph.tensors[op.output].dims) == 5))
+@_at(
+    "attention addressing",
+    _before_softmax("MatMul", where=lambda graph, op: len(graph.tensors[op.output].dims) == 5),
+    "broadcast",
+)
 def heads_grouped_in_turn(right: Right, query: Values, key: Values) -> list[Values]:
     """Query head h takes key head h modulo their number, and not h divided by the size of a group."""
     heads = np.arange(query.shape[1] * query.shape[2]).reshape(query.shape[1:3])
@@ -220,7 +224,7 @@ def _has_strided_key(case: Case) -> bool:
     return _softmax(graph_of(case)) is not None and case.tensors["t1"].format == STRIDED
 
 
-@fault("attention addressing", "graph", _has_strided_key)
+@fault("attention addressing", "graph", _has_strided_key, diagnosis="layout")
 def key_cache_taken_for_dense(run: Run) -> None:
     """The strides of the key are ignored."""
     run.compute_as(t1=dense(run.tensors["t1"].dtype, run.tensors["t1"].dims))
