@@ -74,7 +74,8 @@ class Browser:
     def click(self, selector, at=(5, 5)):
         """With the mouse, `at` pixels from the element's corner."""
         left, top = self.evaluate(
-            f"{{ const found = document.querySelector({json.dumps(selector)}); found.scrollIntoView({{block: 'center'}});"
+            f"{{ const found = document.querySelector({json.dumps(selector)});"
+            "found.scrollIntoView({block: 'center'});"
             "const box = found.getBoundingClientRect(); [box.left, box.top] }"
         )
         place = {"x": left + at[0], "y": top + at[1]}

@@ -18,7 +18,7 @@ _SAMPLE = 1500  # failures, and passes, from which a term is chosen; the choice 
 _CANDIDATES = 4
 _MOST_VALUES = 8
 _TERM_COST = 3.0
-# Among thousands of failures any trifle saves its cost. So beyond this many nats, a term must save a share of the whole.
+# Among thousands of failures any trifle saves its cost. Beyond this many nats, a term must save a share of them.
 _PLENTY = 120.0
 _MOST_TERMS = 4
 
