@@ -153,3 +153,9 @@ def test_round_trips_and_bytes_are_few(runner, builtin, monkeypatch):
     assert {result.outcome for result in results} == {Outcome.PASSED}
     assert heard[-1] < 40
     assert len(stored) < 15
+
+
+@pytest.mark.parametrize("side", ["--backend", "--against"])
+def test_bench_refuses_a_remote_backend(cli, runner, builtin, side):
+    done = cli("bench", side, remote(runner, builtin), "--case", case_id(reorder_of(3)))
+    assert done.returncode == 2 and "cannot be timed" in done.stderr

@@ -69,6 +69,8 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
     backends = [(options.backend, options.isa)]
     if options.against or options.against_isa:
         backends.append((options.against or options.backend, options.against_isa or options.isa))
+    if remote := [spec for spec, _ in backends if spec.startswith("remote:")]:
+        raise UsageError(f"backend {remote[0]!r}: a remote backend cannot be timed; run bench on the target itself")
     rows, totals = [], Counter[str]()
     with ExitStack() as stack:
         workers = [stack.enter_context(Worker(Settings(*backend, spin=True))) for backend in backends]
