@@ -186,9 +186,14 @@ def tails(axes: Axes) -> Grids:
         for tag, dims in (("abc", (3, 2, n)), ("acb", (2, n, 5)), ("aBc16b", (2, n, 3)), ("aBc8b", (1, n, 2)))
         for mask in (0, 7, 5, 3)
     )
-    yield Grid(
-        "all", Arithmetical(axes), problems, axes.offered(*MAIN_TYPES, ("f16", "f32", "f16"), ("s32", "u8", "s32"))
-    )
+    build = Arithmetical(axes)
+    yield Grid("all", build, problems, axes.offered(*MAIN_TYPES, ("f16", "f32", "f16"), ("s32", "u8", "s32")))
+
+    def fused(index: int, problem: Problem, types: Types, with_operand: bool) -> Case:
+        side = Tensor("f32", problem.tags[2], shapes.with_ones(problem.dims, problem.src1_ones ^ 5))
+        return build(index, problem, types, Attrs(post_ops=(PostOp("sub", operand=side),)) if with_operand else FUSED)
+
+    yield Grid("fused", fused, problems, axes.offered(MAIN_TYPES[0])[:1], (False, True))
     # A stray load shows only at the guarded end, which rotates, so each algorithm and type gets several tails.
     short = [alike("ab", (3, n), mask) for n in (1, 7, 11, 21) for mask in (0, 1)]
     yield Grid("algorithms", cross, short, axes.variants, [(dtype,) * 3 for dtype in axes.dtypes])
@@ -217,9 +222,15 @@ def _unusual(kind: str, axes: Axes) -> Grids:
             tensors={role: tensor._replace(dtype=named[role]) for role, tensor in case.tensors.items()}
         )
 
-    yield Grid("all", build, cases, axes.offered(*MAIN_TYPES[:2], *([] if kind == "far" else [("u4", "s4", "s4")])))
+    main = axes.offered(*MAIN_TYPES[:2], *([] if kind == "far" else [("u4", "s4", "s4")]))
+    yield Grid("all", build, cases, main)
     fused = axes.offered(MAIN_TYPES[3])[:1]
     yield Grid("fused", lambda index, case, types: build(index, case, types)._replace(attrs=FUSED), cases, fused)
+    shared = [case for case in cases if case.tensors["src"] == case.tensors["dst"]]
+    yield Grid("inplace", lambda *point: build(*point).with_setup(inplace=True), shared, main[:1])
+    if kind == "views":
+        few = [case for case in cases if case.tensors["dst"].dims == shapes.with_tails((1, 1))]
+        yield Grid("types", build, few, [(name,) * 3 for name in axes.dtypes if (name,) * 3 not in main])
 
 
 def views(axes: Axes) -> Grids:
@@ -251,6 +262,19 @@ def execution(axes: Axes) -> Grids:
     small = [problem for problem in problems if problem.dims == shapes.LITTLE_WORK[1]]
     side = [Attrs(post_ops=(PostOp("mul", operand=Tensor("f32", "abcd", (1, 16, 1, 1))),))]
     yield Grid("operand", Arithmetical(axes), small, axes.offered(MAIN_TYPES[0])[:1], side, layouts.EXECUTIONS)
+    usual = [
+        alike(tag, shapes.with_tails(tag_blocks(tag)), ones) for tag in layouts.usual_tags(axes) for ones in (0, 1)
+    ]
+    setups = [*layouts.EXECUTIONS, *(setup._replace(inplace=True) for setup in layouts.EXECUTIONS)]
+    yield Grid("ranks", Arithmetical(axes), usual, axes.offered(MAIN_TYPES[0])[:1], [NO_ATTRS], setups)
+
+    def varied(_: int, problem: Problem, algorithm: str, dtype: str, setup: Setup) -> Case:
+        case = binary(algorithm, problem, (dtype,) * 3, setup=setup)
+        return case.with_tensor("src2", case.tensors["src1"]._replace(dtype="s8")) if algorithm == "select" else case
+
+    matrices = [alike("ab", (7, 19), ones) for ones in (0, 1)]
+    yield Grid("algorithms", varied, matrices, axes.variants, axes.dtypes[:1], layouts.EXECUTIONS)
+    yield Grid("types", varied, matrices, axes.variants[:1], axes.dtypes[1:], layouts.EXECUTIONS)
 
 
 def large(axes: Axes) -> Grids:

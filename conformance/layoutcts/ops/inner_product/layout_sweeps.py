@@ -26,6 +26,8 @@ from layoutcts.ops.inner_product.validity import BACKWARD_DATA, FORWARD, outputs
 
 Grids = Iterator[Grid]
 WIDE_INT8 = ("s8", "s8", "f32")
+FUSED = Attrs(post_ops=(PostOp("sum", 0.5), PostOp("linear", 2, 1)))
+SCALED = FUSED._replace(scales=(Quantization("src"), Quantization("weights", 1), Quantization("dst")))
 
 
 def _blocks(src: str, weights: str) -> Dims:
@@ -133,10 +135,8 @@ def fast_usual(axes: Axes) -> Grids:
         for n, dst in ((1, "ab"), (1, "ba"), (_blocks(*pair)[0] * 2 + 2, "ab"), (3, "ba"))
     ]
     yield Grid("plain", cross, problems, modes(axes, F32, WIDE_INT8, bias=(True, False)))
-    fused = Attrs(post_ops=(PostOp("sum", 0.5), PostOp("linear", 2, 1)))
-    yield Grid("fused", cross, problems, modes(axes, F32, BF16, passes=(FORWARD,)), [fused])
-    scaled = fused._replace(scales=(Quantization("src"), Quantization("weights", 1), Quantization("dst")))
-    yield Grid("scaled", cross, problems, modes(axes, INT8, passes=(FORWARD,)), [scaled])
+    yield Grid("fused", cross, problems, modes(axes, F32, BF16, passes=(FORWARD,)), [FUSED])
+    yield Grid("scaled", cross, problems, modes(axes, INT8, passes=(FORWARD,)), [SCALED])
 
 
 def dst_tags(axes: Axes) -> Grids:
@@ -156,21 +156,22 @@ def tails(axes: Axes) -> Grids:
         dims for n in shapes.TAIL_LENGTHS for dims in ((n, 17, 9), (7, n, 9), (7, 17, n), (1, n, 66 - n % 64))
     )
     pairs = ((ANY, ANY), ("ab", "ab"), ("ab", "ba"))
-    yield Grid(
-        "all",
-        cross,
-        [Problem(*pair, dims, "ab") for dims in sizes for pair in pairs],
-        modes(axes, F32, BF16, WIDE_INT8),
-    )
+    problems = [Problem(*pair, dims, "ab") for dims in sizes for pair in pairs]
+    yield Grid("all", cross, problems, modes(axes, F32, BF16, WIDE_INT8))
+    yield Grid("fused", cross, problems, modes(axes, F32, passes=(FORWARD,)), [FUSED])
+    yield Grid("scaled", cross, problems, modes(axes, INT8, passes=(FORWARD,)), [SCALED])
 
 
 def _unusual(kind: str, axes: Axes) -> Grids:
     tags = ["ab"] if kind == "far" else [tag for tag in layouts.usual_tags(axes, 2, 3) if "A" not in tag]
     problems = [Problem(tag, tag, dims, "ab") for tag in tags for dims in _classes(tag, tag)[: 1 + (kind == "views")]]
-    for mode in modes(axes, F32, BF16, WIDE_INT8):
+    for mode in modes(axes, F32, BF16, WIDE_INT8, *[F16] * (kind == "views")):
         bases = [inner_product(problem, mode._replace(bias="") if kind == "far" else mode) for problem in problems]
         cases = [case for base in bases for case in layouts.unusual(base, kind, outputs(base))]
         yield Grid(f"{mode.variant}-{mode.types[0]}", lambda _, case: case, cases)
+        if mode.variant == FORWARD and mode.types in (F32, WIDE_INT8):
+            attrs = [FUSED if mode.types == F32 else SCALED]
+            yield Grid(f"fused-{mode.types[0]}", lambda _, case, each: case._replace(attrs=each), cases, attrs)
 
 
 def views(axes: Axes) -> Grids:
@@ -209,6 +210,8 @@ def execution(axes: Axes) -> Grids:
     sides = [Attrs(scales, (), (PostOp("add", operand=Tensor("f32", "ab", (1, 16))),))]
     small = [problem for problem in problems if problem.dims == (4, 16, 32)]
     yield Grid("sides", cross, small, modes(axes, F32, WIDE_INT8, passes=(FORWARD,)), sides, layouts.EXECUTIONS)
+    usual = [Problem(tag, tag, _classes(tag, tag)[0]) for tag in layouts.usual_tags(axes, 2, 4)]
+    yield Grid("tags", cross, usual, modes(axes, F32, F16, INT8), [NO_ATTRS], layouts.EXECUTIONS)
 
 
 def large(axes: Axes) -> Grids:

@@ -43,6 +43,16 @@ def _with_tails(pairs: list[tuple[str, str]]) -> list[Problem]:
     return [(src, dst, shapes.with_tails(merged_blocks(src, dst))) for src, dst in pairs]
 
 
+def _each_type(axes: Axes) -> list[Types]:
+    """From f32, to f32 and to itself."""
+    return axes.offered(*unique(mix for name in axes.dtypes for mix in (("f32", name), (name, "f32"), (name, name))))
+
+
+def _matrices(axes: Axes) -> list[Problem]:
+    """A copy, a transpose and a move into blocks: few enough to cross with every type."""
+    return _with_tails([("ab", "ab"), ("ab", "ba"), ("ab", "aB8b")]) if 2 in axes.by_rank() else []
+
+
 def every_tag(axes: Axes) -> Grids:
     """Every tag, to or from a plain one, with the main types in rotation."""
     types = axes.offered(*MAIN_TYPES)
@@ -173,6 +183,8 @@ def tails(axes: Axes) -> Grids:
     pairs = [("abc", "abc"), ("abc", "acb"), ("acb", "abc"), ("abc", "aBc8b"), ("aBc16b", "abc"), ("aBc8b", "aBc16b")]
     problems = [(*pair, dims) for n in shapes.TAIL_LENGTHS for dims in ((2, n, 9), (1, 16, n)) for pair in pairs]
     yield Grid("all", _cross, problems, axes.offered(*MORE_TYPES))
+    attrs = [SUM, *(Attrs((Quantization(role, 2),)) for role in ("src", "dst"))]
+    yield Grid("attributes", _cross, problems, axes.offered(("f32", "s8"))[:1], attrs)
 
 
 def half_bytes(axes: Axes) -> Grids:
@@ -244,6 +256,14 @@ def _unusual(kind: str, axes: Axes) -> Grids:
     cases = unique_cases(cases)
     yield Grid("all", build, cases, axes.offered(*types), [NO_ATTRS] if kind == "far" else [NO_ATTRS, SUM])
     yield Grid("scaled", build, cases, axes.offered(("f32", "s8"))[:1], [SCALED])
+    if kind == "views":
+        bases = [reorder(problem, ("f32", "f32")) for problem in _matrices(axes)]
+        few = [case for base in bases for case in layouts.unusual(base, kind, ("dst",))]
+        yield Grid(
+            "types", build, few, [mix for mix in _each_type(axes) if mix not in axes.offered(*types)], [NO_ATTRS]
+        )
+        attrs = [Attrs((Quantization("src", 2),)), Attrs(zero_points=(Quantization("src"), Quantization("dst")))]
+        yield Grid("attributes", build, few, axes.offered(("u8", "s8"))[:1], attrs)
 
 
 def views(axes: Axes) -> Grids:
@@ -270,6 +290,9 @@ def execution(axes: Axes) -> Grids:
     )
     attrs = [SCALED, Attrs((Quantization("dst", 2),)), Attrs(zero_points=(Quantization("src"), Quantization("dst")))]
     yield Grid("attributes", _cross, _with_tails(pairs), axes.offered(("u8", "s8"))[:1], attrs, layouts.EXECUTIONS)
+    yield Grid("types", _cross, _matrices(axes), _each_type(axes), [NO_ATTRS], layouts.EXECUTIONS)
+    others = [row for row in _with_tails(_usual_pairs(axes)) if len(row[2]) != 4 and row not in _matrices(axes)]
+    yield Grid("ranks", _cross, others, axes.offered(*MAIN_TYPES[:2]), [NO_ATTRS], layouts.EXECUTIONS)
 
 
 def large_buffers(axes: Axes) -> Grids:

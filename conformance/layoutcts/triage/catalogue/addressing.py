@@ -150,3 +150,43 @@ def byte_offset_wraps(run: Run) -> None:
 def view_offset_wraps(run: Run) -> None:
     """The offset of the weights keeps only 31 bits."""
     run.compute_as(weights=run.tensors["weights"]._replace(offset=run.tensors["weights"].offset % 2**31))
+
+
+@fault("view offset lost", "reorder", lambda c: c.tensors["dst"].offset and types(c) == ("f32", "bf16"))
+def offset_in_wrong_unit(run: Run) -> None:
+    """From f32 to bf16, the offset of dst is taken for a count of bytes."""
+    run.compute_as(dst=run.tensors["dst"]._replace(offset=run.tensors["dst"].offset // 2))
+
+
+@fault("view offset lost", "reorder", lambda c: c.tensors["src"].offset and c.attrs.zero_points, diagnosis="offset")
+def shifted_reorder_offset_lost(run: Run) -> None:
+    """A reorder with zero points loses the offset of src."""
+    run.compute_as(src=run.tensors["src"]._replace(offset=0))
+
+
+@fault(
+    "strided taken for dense",
+    "inner_product",
+    lambda c: c.tensors["dst"].strides[1:] == (1,) and c.tensors["dst"].strides[0] > dims(c)[1] and c.attrs.post_ops,
+    diagnosis="layout",
+)
+def post_op_pass_ignores_row_stride(run: Run) -> None:
+    """With post-ops, the rows of a strided dst are written end to end."""
+    run.compute_tagged(dst="ab")
+
+
+@fault("view offset lost", "binary", lambda c: c.setup.inplace and c.tensors["dst"].offset, diagnosis="offset")
+def in_place_offset_lost(run: Run) -> None:
+    """In place, the offset that src and dst share is lost."""
+    run.compute_as(**{role: run.tensors[role]._replace(offset=0) for role in ("src", "dst")})
+
+
+@fault(
+    "strided taken for dense",
+    "binary",
+    lambda c: only(c, "f16") and len(dims(c)) == 2 and c.tensors["src1"].strides[1:] == (1,),
+    diagnosis="layout",
+)
+def half_rows_taken_as_dense(run: Run) -> None:
+    """The f16 kernel ignores the row stride of src1."""
+    run.compute_tagged(src1="ab")

@@ -154,3 +154,26 @@ class _CompensatedProduct(Primitive):
 def compensation_misses_tail(sound: Backend, case: Case) -> Primitive:
     """The sums that are appended to packed s8 weights leave out the last terms, unless they come in fours."""
     return _CompensatedProduct(sound, case)
+
+
+@fault(
+    "per-axis index",
+    "reorder",
+    lambda c: _scale_mask(c, "dst") == 0b10 and tags(c, "dst") == ("aBc16b",) and dims(c)[1] % 16 == 15,
+)
+def last_scale_of_longest_tail_repeated(run: Run) -> None:
+    """Into nCw16c with a tail of 15 channels, the last one gets its neighbour's scale."""
+    scales = run.load("scales_dst")
+    run.compute(scales_dst=np.append(scales[:-1], scales[-2]))
+
+
+@fault(
+    "tail skipped",
+    "inner_product",
+    lambda c: post_ops(c)[:1] == ("sum",) and dims(c)[1] > 8 and dims(c)[1] % 8 == 7 and only(c, "f32"),
+)
+def sum_missing_in_column_tail(run: Run) -> None:
+    """In a tail of 7 f32 columns, a sum takes the old dst for zero."""
+    tail = run.offsets("dst")[:, -7:]
+    run.store("dst", np.zeros_like(tail), tail)
+    run.compute()

@@ -7,7 +7,7 @@ import numpy as np
 from layoutcts.cases.outcomes import Rule
 from layoutcts.triage.catalogue.fault import fault
 from layoutcts.triage.catalogue.run import Run, memory
-from layoutcts.triage.catalogue.triggers import all_row_major, bare, count, dims, flat, only, tags, types
+from layoutcts.triage.catalogue.triggers import all_row_major, bare, count, dims, flat, only, tags, tails, types
 
 
 @fault(
@@ -101,3 +101,47 @@ def scales_cached(run: Run) -> None:
 def aligned_loads_assumed(run: Run) -> None:
     """Whole f32 vectors of src1 are loaded by an instruction that drops the low 4 bits of the address."""
     run.compute(src1=memory(run.buffers["src1"].address & ~15, run.buffers["src1"].size))
+
+
+@fault("alignment assumed", "reorder", lambda c: types(c) == ("bf16", "f32") and flat(c) and count(c) > 16)
+def pairs_loaded_from_even_addresses(run: Run) -> None:
+    """A flat conversion from bf16 loads pairs as 32-bit words, from an address that is rounded down."""
+    run.compute(src=memory(run.buffers["src"].address & ~3, run.buffers["src"].size))
+
+
+@fault(
+    "work split",
+    "reorder",
+    lambda c: c.setup.threads > 1 and tags(c) == ("ab", "ba") and 0 < dims(c)[1] % c.setup.threads < dims(c)[1],
+    diagnosis="tail",
+)
+def last_columns_dropped(run: Run) -> None:
+    """A matrix transpose gives each thread an equal share of the columns, and nobody the rest."""
+    with run.skipping("dst", run.offsets("dst")[:, -(dims(run.case)[1] % run.case.setup.threads) :]):
+        run.compute()
+
+
+@fault("work split", "binary", lambda c: c.setup.threads > 1 and c.setup.inplace and flat(c) and count(c) % 2)
+def shares_overlap_in_place(run: Run) -> None:
+    """Two threads both take the middle one of an odd count of elements, which matters only in place."""
+    run.compute()
+    with run.skipping("dst", np.delete(np.arange(count(run.case)), count(run.case) // 2)):
+        run.compute()
+
+
+@fault(
+    "work split",
+    "inner_product",
+    lambda c: c.setup.threads > 1 and c.variant == "backward_weights" and tails(c.tensors["weights"]),
+    diagnosis="padding_unwritten",
+)
+def shared_gradient_keeps_padding(run: Run) -> None:
+    """When threads add up a blocked weight gradient, its padding is left as it was."""
+    with run.skipping("weights", run.padding("weights")):
+        run.compute()
+
+
+@fault("stale state", "binary", lambda c: c.variant == "select" and dims(c, "src2") != dims(c))
+def condition_cached(run: Run) -> None:
+    """A broadcast condition is expanded by the first execution, and never again."""
+    run.compute_from(src2=run.kept.setdefault("condition", run.load("src2")))
