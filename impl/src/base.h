@@ -9,7 +9,14 @@
 
 #include "layoutcts.h"
 
+/* Builds that are only for testing leave loops rolled and calls as calls, and so compile several times faster. */
+#if defined(LCTS_SANITIZE) || defined(LCTS_EMULATE_AVX512)
+#define INLINE static inline
+#define UNROLLED
+#else
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 enum { CACHE_LINE = 64, TYPE_COUNT = LCTS_S64 + 1 };
 

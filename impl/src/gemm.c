@@ -3,17 +3,11 @@
 #include "gemm.h"
 
 #include "threads.h"
+#include "tuning.h"
 
 enum {
-    BLOCK_WORDS = 256,       /* of the sum, when a block of B is used by several tiles */
-    LONG_BLOCK_WORDS = 4096, /* when it is used once, where it lies */
-    A_BLOCK_WORDS = 144 * BLOCK_WORDS,
     A_MARGIN = 16, /* words before each row of A: they keep rows out of each other's cache sets */
-    MOST_ROWS = 576,
-    BUFFERED_TILES = 8,
-    TABLE_LENGTH = 4 * BLOCK_WORDS + MOST_ROWS + 128,
-    THREAD_PRODUCTS = 128 << 10,
-    PREFETCH_BYTES = 512,
+    TABLE_LENGTH = 4 * BLOCK_WORDS + MOST_ROWS + 384,
 };
 
 typedef struct {

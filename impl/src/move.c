@@ -31,8 +31,10 @@ static int64_t list_offsets(const move_axis *axes, int count, move_offset *table
     table[0] = (move_offset){0, 0};
     for (int i = 0; i < count; i++) {
         move_axis axis = axes[i];
-        for (int64_t j = length; j < length * axis.count; j++)
-            table[j] = (move_offset){table[j - length].from + axis.from, table[j - length].to + axis.to};
+        move_offset *next = table + length;
+        for (int64_t step = 1; step < axis.count; step++)
+            for (int64_t j = 0; j < length; j++)
+                *next++ = (move_offset){table[j].from + step * axis.from, table[j].to + step * axis.to};
         length *= axis.count;
     }
     return length;
@@ -59,15 +61,17 @@ static axis_list copy_axes(const axis_list *axes, move_axis *storage) {
     return (axis_list){storage, axes->count};
 }
 
-/* Grows a contiguous span on each side from distinct axes, the shorter one first. */
-static bool plan_transpose(move *plan, const axis_list *all, int64_t least_source_bytes, move_offset *table) {
+/* Grows a contiguous span on each side from distinct axes. Once the target's fills a vector, the source's comes first,
+ * because the inner loop runs along it. */
+static bool plan_transpose(move *plan, const axis_list *all, int vector_bytes, int least_target_bytes, int least_source_bytes,
+                           move_offset *table) {
     move_axis storage[MAX_MOVE_AXES], spans[2][MAX_MOVE_AXES];
     axis_list rest = copy_axes(all, storage);
     int64_t bytes[2] = {plan->element_bytes, plan->element_bytes};
     int used[2] = {0, 0};
     enum { TARGET, SOURCE };
     for (;;) {
-        int side = bytes[SOURCE] < bytes[TARGET] && bytes[TARGET] >= LANE_BYTES ? SOURCE : TARGET;
+        int side = bytes[SOURCE] < 4 * bytes[TARGET] && bytes[TARGET] >= larger(vector_bytes, least_target_bytes) ? SOURCE : TARGET;
         if (used[TARGET] && !used[SOURCE]) side = SOURCE;
         int next = find_stride(&rest, side == SOURCE, bytes[side]);
         if (next < 0) side = !side, next = find_stride(&rest, side == SOURCE, bytes[side]);
@@ -75,13 +79,17 @@ static bool plan_transpose(move *plan, const axis_list *all, int64_t least_sourc
         bytes[side] *= rest.at[next].count;
         spans[side][used[side]++] = take_axis(&rest, next);
     }
-    if (bytes[TARGET] < LANE_BYTES || bytes[SOURCE] < least_source_bytes || !used[SOURCE]) return false;
+    if (bytes[TARGET] < least_target_bytes || bytes[SOURCE] < least_source_bytes || !used[SOURCE]) return false;
 
-    plan->kind = MOVE_TRANSPOSE;
+    int64_t square_bytes = square_side(plan->element_bytes, vector_bytes) * plan->element_bytes;
+    bool squares = vector_bytes > LANE_BYTES && plan->element_bytes >= 4 && smaller(bytes[TARGET], bytes[SOURCE]) >= square_bytes;
+    plan->kind = squares ? MOVE_SQUARES : MOVE_TRANSPOSE;
     plan->rows = table;
     table += plan->row_count = list_offsets(spans[TARGET], used[TARGET], table);
     plan->columns = table;
     table += plan->column_count = list_offsets(spans[SOURCE], used[SOURCE], table);
+    plan->step.from = used[TARGET] == 1 || spans[TARGET][0].count % 4 == 0 ? spans[TARGET][0].from : 0;
+    plan->step.to = used[SOURCE] == 1 || spans[SOURCE][0].count % 4 == 0 ? spans[SOURCE][0].to : 0;
     plan->outer = table;
     plan->outer_count = list_offsets(rest.at, rest.count, table);
     if (bytes[SOURCE] < LANE_BYTES)
@@ -175,10 +183,14 @@ void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, i
             plan->kind = MOVE_FILL;
             plan->run *= take_axis(&rest, 0).count;
         } else if (vector_bytes >= LANE_BYTES && volume >= 64) {
-            if (plan_transpose(plan, &rest, CACHE_LINE, table) || plan_shuffle(plan, &rest, vector_bytes / LANE_BYTES, table) ||
-                plan_transpose(plan, &rest, 3, table))
+            if (plan_transpose(plan, &rest, vector_bytes, vector_bytes, CACHE_LINE, table) ||
+                plan_shuffle(plan, &rest, vector_bytes / LANE_BYTES, table) ||
+                plan_transpose(plan, &rest, vector_bytes, LANE_BYTES, 3, table))
                 return;
         }
+    } else if (plan->run == LANE_BYTES && vector_bytes > LANE_BYTES && volume >= 64) {
+        plan->element_bytes = LANE_BYTES;
+        if (plan_transpose(plan, &rest, vector_bytes, CACHE_LINE, CACHE_LINE, table)) return;
     }
     plan_positions(plan, &rest, table);
 }

@@ -33,6 +33,7 @@ typedef enum {
     MOVE_STREAM,    /* the same, past the cache */
     MOVE_FILL,      /* repeats one element over `run` bytes */
     MOVE_TRANSPOSE, /* turns `rows` of adjacent source elements into `columns` of adjacent target elements */
+    MOVE_SQUARES,   /* the same with whole vectors only, for elements of 4, 8 or 16 bytes */
     MOVE_SHUFFLE,   /* deals the bytes of 2^stages lanes of the source to as many lanes of the target */
     MOVE_UNPACK,    /* widens `run` adjacent nibbles to bytes */
     MOVE_PACK,      /* narrows `run` bytes to adjacent nibbles */
@@ -50,6 +51,7 @@ typedef struct move {
 
     const move_offset *rows, *columns;
     int64_t row_count, column_count;
+    move_offset step; /* from row to row and from column to column, within each four; 0 if that varies */
     int64_t reach; /* if not 0, a transpose loads spare elements, and reads this far from the source's start */
 
     prefetch_queue *upcoming; /* worked off while streaming */
@@ -61,6 +63,8 @@ typedef struct move {
 
 /* `phase` is 1 where the packed side starts at a high nibble. A transpose takes it as a ban on spare loads. */
 typedef void move_kernel(const move *plan, const uint8_t *from, uint8_t *to, int phase);
+
+static inline int64_t square_side(int element_bytes, int vector_bytes) { return larger(4, vector_bytes / element_bytes); }
 
 /* The offsets that a plan for so many elements may need. */
 static inline int64_t move_table_length(int64_t elements) { return elements / 2 + 2 * LANE_BYTES + 2; }

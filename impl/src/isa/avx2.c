@@ -56,6 +56,12 @@ INLINE void store_parts(uint8_t *const to[PARTS], vi x) {
     _mm_storeu_si128((void *)to[1], _mm256_extracti128_si256(RAW(x), 1));
 }
 
+INLINE void transpose_parts(vi square[PARTS]) {
+    __m256i a = RAW(square[0]), b = RAW(square[1]);
+    square[0] = (vi)_mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1);
+    square[1] = (vi)_mm256_permute2x128_si256(a, b, 0x31);
+}
+
 INLINE vi shuffle_bytes(vi x, vi order) { return (vi)_mm256_shuffle_epi8(RAW(x), RAW(order)); }
 INLINE void store_streaming(void *aligned, vi x) { _mm256_stream_si256(aligned, RAW(x)); }
 static void finish_streaming(void) { _mm_sfence(); }

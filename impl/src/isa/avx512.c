@@ -70,6 +70,17 @@ INLINE void store_parts(uint8_t *const to[PARTS], vi x) {
     _mm_storeu_si128((void *)to[3], _mm512_extracti32x4_epi32(RAW(x), 3));
 }
 
+/* 0x88 picks the even parts of two vectors, and 0xDD the odd ones. Doing that twice transposes. */
+INLINE void transpose_parts(vi square[PARTS]) {
+    UNROLLED for (int round = 0; round < 2; round++) {
+        __m512i a = RAW(square[0]), b = RAW(square[1]), c = RAW(square[2]), d = RAW(square[3]);
+        square[0] = (vi)_mm512_shuffle_i32x4(a, b, 0x88);
+        square[1] = (vi)_mm512_shuffle_i32x4(c, d, 0x88);
+        square[2] = (vi)_mm512_shuffle_i32x4(a, b, 0xDD);
+        square[3] = (vi)_mm512_shuffle_i32x4(c, d, 0xDD);
+    }
+}
+
 INLINE vi shuffle_bytes(vi x, vi order) { return (vi)_mm512_shuffle_epi8(RAW(x), RAW(order)); }
 INLINE void store_streaming(void *aligned, vi x) { _mm512_stream_si512(aligned, RAW(x)); }
 static void finish_streaming(void) { _mm_sfence(); }

@@ -27,6 +27,12 @@ static inline __m512 emulated_dpbf16_ps(__m512 sum, simde__m512bh a, simde__m512
     return sum;
 }
 
+/* The real instruction faults on an address that is not aligned. */
+static inline void emulated_stream_si512(void *to, __m512i x) {
+    if ((uintptr_t)to % sizeof x) __builtin_trap();
+    memcpy(to, &x, sizeof x);
+}
+
 /* Intrinsics that not every release of SIMDe has, from their two 256-bit halves. */
 #define BY_HALVES(name, whole_in, half_in, whole_out, half_out, half_result) \
     static inline whole_out emulated_##name(whole_in input) {                \
@@ -61,7 +67,7 @@ BY_HALVES(cvtps_epi32, __m512, __m256, __m512i, __m256i, _mm256_cvtps_epi32(x))
 #define _mm512_cvtph_ps emulated_cvtph_ps
 #define _mm512_cvtps_ph(x, rounding) emulated_cvtps_ph(x)
 #define _mm512_cvtps_epi32 emulated_cvtps_epi32
-#define _mm512_stream_si512 _mm512_storeu_si512
+#define _mm512_stream_si512 emulated_stream_si512
 #define _mm512_madd_epi16 simde_mm512_madd_epi16
 #define __m512bh simde__m512bh
 

@@ -78,9 +78,12 @@ INLINE void fill_runs(const move *plan, const uint8_t *from, uint8_t *to, size_t
     typedef uint64_t words __attribute__((vector_size(FILL_BYTES)));
     size_t run = (size_t)plan->run;
     int bytes = plan->element_bytes;
+    int64_t held = -1;
+    words pattern = {0};
     FOR_EACH_POSITION(plan, {
-        words pattern = repeat_element(from + source, bytes) + (words){0};
-        for (size_t i = 0; i + piece < run; i += piece) memcpy(to + target + i, &pattern, piece);
+        if (source != held) pattern = repeat_element(from + (held = source), bytes) + (words){0};
+        memcpy(to + target, &pattern, piece);
+        for (size_t i = piece; i + piece < run; i += piece) memcpy(to + target + i, &pattern, piece);
         memcpy(to + target + run - piece, &pattern, piece);
     });
 }

@@ -40,6 +40,9 @@ const kernels KERNELS = {
     BYTE_ALGORITHMS(BYTE_ENTRY)
     .move[MOVE_STREAM] = move_stream,
     .move[MOVE_TRANSPOSE] = move_transpose,
+#if PARTS > 1
+    .move[MOVE_SQUARES] = move_squares,
+#endif
     .move[MOVE_SHUFFLE] = move_shuffle,
     .finish_streaming = finish_streaming,
 #endif

@@ -18,8 +18,6 @@ INLINE void transpose_block(const uint8_t *from, const move_offset *rows, uint8_
                             int64_t column_count, int bytes, bool wide) {
     const int side = LANE_BYTES / bytes;
     vi vectors[LANE_BYTES];
-    OPAQUE(from);
-    OPAQUE(to);
     UNROLLED for (int i = 0; i < side; i++) {
         const uint8_t *parts[PARTS];
         UNROLLED for (int part = 0; part < PARTS; part++) parts[part] = from + rows[wide ? part * side + i : i].from;
@@ -32,7 +30,6 @@ INLINE void transpose_block(const uint8_t *from, const move_offset *rows, uint8_
     }
 }
 
-/* The last block in each direction overlaps the one before it. */
 /* Takes a strip of rows at a time, so that their offsets stay in registers. The last block in each direction overlaps
  * the one before it. `spare`: there are fewer columns than a block has. */
 INLINE void transpose(const move *plan, const uint8_t *from, uint8_t *to, int bytes, bool wide, bool spare) {
@@ -46,14 +43,96 @@ INLINE void transpose(const move *plan, const uint8_t *from, uint8_t *to, int by
         for (const move_offset *outer = plan->outer; outer < end; outer++) {
             const uint8_t *source = from + outer->from;
             uint8_t *target = to + outer->to + row * bytes;
+            OPAQUE(target);
             int64_t column = 0, kept = spare ? column_count : side;
-            do {
-                column = spare ? 0 : smaller(column, column_count - side);
-                transpose_block(source + column * bytes, rows, target, columns + column, kept, bytes, wide);
-            } while (!spare && (column += side) < column_count);
+            for (; column < column_count; column += side) {
+                int64_t first = spare ? 0 : smaller(column, column_count - side);
+                const uint8_t *corner = source + first * bytes;
+                OPAQUE(corner);
+                transpose_block(corner, rows, target, columns + first, kept, bytes, wide);
+            }
         }
     }
 }
+
+#if PARTS > 1
+/* Where row or column `index` of a square starts. The fewer loads there are, of data or of offsets, the more cache
+ * misses are under way at once. So on a side that is `even`, only every fourth offset is looked up. */
+#define LOCATE(places, side, base, table, even, count)                                                   \
+    UNROLLED for (int i = 0; i < count; i++) {                                                           \
+        places[i] = even && i % 4 ? places[i / 4 * 4] + i % 4 * step.side : base + table[i].side;        \
+        if (even && i % 4 == 0) OPAQUE(places[i]);                                                       \
+    }
+
+enum { MOST_VECTORS = CACHE_LINE / 4 };
+
+/* One square whose sides are whole vectors, or two, one below the other. */
+INLINE void transpose_vectors(const uint8_t *from, const move_offset *rows, uint8_t *to, const move_offset *columns,
+                              move_offset step, int bytes, int height, bool even_rows, bool even_columns) {
+    const int in_part = LANE_BYTES / bytes, in_vector = PARTS * in_part, side = (int)square_side(bytes, VECTOR_BYTES);
+    const uint8_t *sources[MOST_VECTORS];
+    uint8_t *targets[MOST_VECTORS];
+    vi vectors[2][MOST_VECTORS];
+    OPAQUE(from);
+    OPAQUE(to);
+    LOCATE(sources, from, from, rows, even_rows, height)
+    UNROLLED for (int across = 0; across < side / in_vector; across++) {
+        vi *own = vectors[across];
+        UNROLLED for (int row = 0; row < height; row += in_part) {
+            UNROLLED for (int i = 0; i < in_part; i++) own[row + i] = load(sources[row + i] + across * VECTOR_BYTES);
+            interleave_stages(own + row, in_part, bytes);
+        }
+        UNROLLED for (int row = 0; row < height; row += in_vector) UNROLLED for (int i = 0; i < in_part; i++) {
+            vi group[PARTS];
+            UNROLLED for (int part = 0; part < PARTS; part++) group[part] = own[row + part * in_part + i];
+            transpose_parts(group);
+            UNROLLED for (int part = 0; part < PARTS; part++) own[row + part * in_part + i] = group[part];
+        }
+    }
+    LOCATE(targets, to, to, columns, even_columns, side)
+    UNROLLED for (int column = 0; column < side; column++) UNROLLED for (int row = 0; row < height; row += in_vector)
+        store(targets[column] + row * bytes, vectors[column / in_vector][row + column % in_vector]);
+}
+
+/* The last block in each direction overlaps the one before it. */
+INLINE void transpose_strips(const move *plan, const uint8_t *from, uint8_t *to, int bytes, int height, bool even_rows,
+                             bool even_columns) {
+    const int64_t width = square_side(bytes, VECTOR_BYTES), row_count = plan->row_count, column_count = plan->column_count;
+    const move_offset *rows = plan->rows, *columns = plan->columns, step = plan->step;
+    for (const move_offset *outer = plan->outer, *end = outer + plan->outer_count; outer < end; outer++)
+        for (int64_t top = 0; top < row_count; top += height) {
+            int64_t row = smaller(top, row_count - height);
+            const uint8_t *source = from + outer->from;
+            uint8_t *target = to + outer->to + row * bytes;
+            for (int64_t left = 0; left < column_count; left += width) {
+                int64_t column = smaller(left, column_count - width);
+                transpose_vectors(source + column * bytes, rows + row, target, columns + column, step, bytes, height,
+                                  even_rows, even_columns);
+            }
+        }
+}
+
+INLINE void transpose_by_steps(const move *plan, const uint8_t *from, uint8_t *to, int bytes, int height) {
+    if (plan->step.from && plan->step.to) transpose_strips(plan, from, to, bytes, height, true, true);
+    else if (plan->step.from) transpose_strips(plan, from, to, bytes, height, true, false);
+    else if (plan->step.to) transpose_strips(plan, from, to, bytes, height, false, true);
+    else transpose_strips(plan, from, to, bytes, height, false, false);
+}
+
+/* A target line that is written whole cannot be evicted half done, as happens when strides are powers of two. */
+INLINE void transpose_by_height(const move *plan, const uint8_t *from, uint8_t *to, int bytes) {
+    const int side = (int)square_side(bytes, VECTOR_BYTES), line = CACHE_LINE / bytes;
+    if (side < line && plan->row_count >= line) transpose_by_steps(plan, from, to, bytes, line);
+    else transpose_by_steps(plan, from, to, bytes, side);
+}
+
+static void move_squares(const move *plan, const uint8_t *from, uint8_t *to, int phase) {
+    (void)phase;
+    if (plan->element_bytes == 4) transpose_by_height(plan, from, to, 4);
+    else if (plan->element_bytes == 8) transpose_by_height(plan, from, to, 8);
+    else transpose_by_height(plan, from, to, 16);
+}
+#endif
 
 INLINE void transpose_elements(const move *plan, const uint8_t *from, uint8_t *to, int bytes) {
     bool wide = PARTS == 1 || plan->row_count * bytes >= VECTOR_BYTES;

@@ -5,7 +5,6 @@
 #include "kernels.h"
 
 #define VECTOR_BYTES (LANES * 4)
-#define UNROLLED _Pragma("GCC unroll 16")
 
 typedef float vf __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vi __attribute__((vector_size(VECTOR_BYTES)));
@@ -35,12 +34,15 @@ INLINE void store_f16(void *to, vf x);
 #endif
 
 #if LANES > 1
-/* For rearranging, a vector is PARTS parts of 16 bytes, and no byte crosses from one part to another. */
-#define PARTS (VECTOR_BYTES / LANE_BYTES)
+/* For rearranging, a vector is PARTS parts of 16 bytes. Interleaving and shuffling work within each part. */
+#define PARTS (LANES / 4)
 INLINE vi load_parts(const uint8_t *const from[PARTS]);
 INLINE void store_parts(uint8_t *const to[PARTS], vi x);
 INLINE vi load_first_part(const void *from);
 INLINE vi interleave(vi a, vi b, int element_bytes, bool upper_halves);
+#if PARTS > 1
+INLINE void transpose_parts(vi square[PARTS]);
+#endif
 INLINE vi shuffle_bytes(vi x, vi order);
 INLINE void store_streaming(void *aligned, vi x);
 static void finish_streaming(void);

@@ -10,7 +10,10 @@ typedef struct {
 
 INLINE uint8_t *locate(const segment *self, const feed *operand) {
     int64_t size = type_bytes(operand->type);
-    if (operand->access == STAGED) return operand->stage + (self->row * self->plan->row_length + self->start) * size;
+    if (operand->access == STAGED) {
+        int64_t index = self->row * self->plan->row_length + self->start;
+        return operand->stage + (operand->period ? index % operand->period : index) * size;
+    }
     int64_t first = operand->origin + operand->table[self->row].from;
     return operand->data + (operand->access == CONSTANT ? first : first + self->start) * size;
 }
@@ -111,13 +114,27 @@ static void combine_bytes(const segment *self) {
                                             locate(self, target), self->count, target->type == LCTS_S8);
 }
 
+/* Whether a row has to be cut into segments that fit the buffers and the stages of repeating inputs. */
+static bool needs_segments(const tile_plan *plan, bool in_bytes) {
+    const map *job = plan->map;
+    bool all_f32 = true;
+    for (int i = 0; i < job->operand_count; i++) {
+        if (plan->feeds[i].period) return true;
+        all_f32 &= plan->feeds[i].type == LCTS_F32;
+    }
+    if (plan->segment_lines) return true;
+    if (!job->step_count) return plan->feeds[SOURCE].type != LCTS_F32 && plan->feeds[TARGET].type != LCTS_F32;
+    return !in_bytes && !(all_f32 && job->step_count == 1 && !job->steps[0].scale);
+}
+
 void compute_rows(tile_plan *plan) {
     segment self = {plan, plan->map->isa, 0, 0, 0};
     bool in_bytes = plan->row_length >= self.isa->vector_bytes && works_in_bytes(plan);
+    int64_t longest = needs_segments(plan, in_bytes) ? LONGEST_SEGMENT : plan->row_length;
     for (; self.row < plan->row_count; self.row++)
         for (self.start = 0; self.start < plan->row_length; self.start += (int64_t)self.count) {
             int64_t left = plan->row_length - self.start;
-            self.count = (size_t)(left <= LONGEST_SEGMENT ? left : SEGMENT); /* never leaves less than a vector */
+            self.count = (size_t)(left <= longest ? left : SEGMENT); /* never leaves less than a vector */
             if (plan->segment_lines) prefetch_some(&plan->upcoming, plan->segment_lines * (int64_t)self.count / SEGMENT);
             if (in_bytes) combine_bytes(&self);
             else if (plan->map->step_count) compute_segment(&self);

@@ -103,9 +103,25 @@ static void tile_strides(const tile_shape *shape, int operand, int64_t *strides)
     for (int i = 0; i < shape->count; i++) strides[i] = stride_of(shape, operand, i);
 }
 
+/* An input that is broadcast along the slowest axes needs only enough repeats for a segment to start anywhere. */
+static bool shorten_to_period(feed *input, const tile_shape *shape, const int64_t *strides, tile_shape *shortened) {
+    int moving = shape->count;
+    while (moving && !strides[moving - 1]) moving--;
+    int64_t period = shape->dense[moving], row = shape->dense[shape->row_axes];
+    int64_t repeats = period % row == 0 ? 1 : 1 + divide_up(smaller(row, LONGEST_SEGMENT), period);
+    if (repeats * period >= shape->dense[shape->count]) return false;
+    *shortened = *shape;
+    shortened->count = moving + 1;
+    shortened->extents[moving] = repeats;
+    input->period = period;
+    return true;
+}
+
 static void plan_staging(const map *self, feed *staged, const tile_shape *shape, int operand) {
     int64_t strides[MAX_MOVE_AXES];
+    tile_shape shortened;
     tile_strides(shape, operand, strides);
+    if (operand != TARGET && self->step_count && shorten_to_period(staged, shape, strides, &shortened)) shape = &shortened;
     if (is_nibble(staged->type) && operand == TARGET) plan_packing(staged, shape, strides);
     else if (is_nibble(staged->type)) plan_unpacking(self, staged, shape, strides);
     else if (operand == TARGET) plan_arranging(self, staged, shape, shape->dense, strides);
@@ -131,6 +147,7 @@ static void start_feeds(tile_plan *plan, const worker *self, const box *region) 
         operand->bytes = (int64_t)job->operands[i].tensor.bytes;
         operand->origin = region->origins[i];
         operand->staged_origin = -1;
+        operand->period = 0;
         operand->repeated_from = NULL;
         operand->table = (move_offset *)scratch;
         operand->stage = scratch + table_bytes(job->tile_elements);

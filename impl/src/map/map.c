@@ -4,15 +4,6 @@
 #include "threads.h"
 #include "walk.h"
 
-enum {
-    TILE_BYTES = 16 << 10,      /* of the widest operand: a source and a target tile fit in the first-level cache */
-    THREAD_ELEMENTS = 16 << 10, /* fewer are done sooner than a thread wakes */
-    SMALL_TILE_BYTES = 2 << 10, /* out of cache, short phases let reading overlap writing */
-    LOOKAHEAD_BYTES = 16 << 20,
-    STREAMING_BYTES = 24 << 20,
-    CLEARED_BYTES = 32 << 10,   /* up to here, clearing a whole target is cheaper than finding its padding */
-};
-
 map *new_map(const kernels *isa, const lcts_tensor *target, int target_argument, const lcts_tensor *source,
              int source_argument, int more_operands) {
     map *self = malloc(sizeof(map) + (size_t)(2 + more_operands) * sizeof(map_operand));

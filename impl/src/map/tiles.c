@@ -1,8 +1,6 @@
 /* Cuts a box into tiles that fit in cache and use whole cache lines of every large operand. */
 #include "walk.h"
 
-enum { LONG_STRETCH = 256 }; /* bytes that main memory delivers efficiently */
-
 /* The fastest axis of the operand that the tile does not yet span (-1 if none), and how many half-bytes of the
  * operand lie on it and on the faster ones. */
 static int axis_to_grow(const map *self, const box *region, const int64_t *extents, int operand, int64_t *covered) {

@@ -3,8 +3,9 @@
 #define LCTS_WALK_H
 
 #include "map.h"
+#include "tuning.h"
 
-enum { MAX_AXES = 64, SEGMENT = 1024, LONGEST_SEGMENT = SEGMENT + 64, SEGMENT_BUFFERS = 3, MAX_LINES = 4096 };
+enum { MAX_AXES = 64, LONGEST_SEGMENT = SEGMENT + 64, SEGMENT_BUFFERS = 3, MAX_LINES = 4096 };
 
 /* One thread's part in one run. */
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     move_offset *table; /* for the moves or, if not staged, where each row starts */
     uint8_t *stage;
     int64_t staged_origin; /* the tile that the stage holds; -1 for none */
+    int64_t period;        /* if not 0, the tile repeats after so many elements, and only its start is staged */
     move nibbles, arrange;
     bool arranges;
 
