@@ -1,0 +1,17 @@
+import shutil
+
+import pytest
+
+from layoutcts.backends import abi
+from layoutcts.backends.native import BUILTIN_LIBRARY
+
+
+@pytest.fixture
+def backend(tmp_path):
+    """The function table of a copy of the library, since opening it sets its ISA for the whole process."""
+    library = abi.ffi.dlopen(str(shutil.copy(abi.installed_file(BUILTIN_LIBRARY), tmp_path)))
+    _LOADED.append(library)
+    return library.lcts_get_backend()
+
+
+_LOADED = []  # cffi closes a library that nothing refers to

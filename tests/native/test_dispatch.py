@@ -1,0 +1,56 @@
+import csv
+import platform
+from pathlib import Path
+
+import pytest
+
+from layoutcts.backends import abi
+from layoutcts.backends.abi import ffi
+from layoutcts.cases.ids import parse_id
+
+REORDER = "reorder/src=f32:ab:6x19/dst=f32:ba:6x19"
+
+with open(Path(__file__).parents[2] / "impl" / "isas.tsv") as table:
+    ISAS = {row["name"]: row for row in csv.DictReader(table, delimiter="\t")}
+
+
+@pytest.fixture(scope="module")
+def host_isas():
+    """From worst to best, by the kernel's word and not the library's."""
+    if not Path("/proc/cpuinfo").exists():
+        pytest.skip("this system does not list its CPU's features")
+    features = set(Path("/proc/cpuinfo").read_text().split())
+    return [
+        name
+        for name, row in ISAS.items()
+        if row["architecture"] in ("any", platform.machine()) and features >= set(row["features"].strip("-").split())
+    ]
+
+
+def opened(backend, isa):
+    found = abi.new("lcts_capabilities")
+    status = backend.open(isa.encode() if isa else ffi.NULL, found)
+    return status, ffi.string(found.message if status else found.isa).decode()
+
+
+def test_the_best_isa_is_the_default(backend, host_isas):
+    assert opened(backend, None) == (abi.SUCCESS, host_isas[-1])
+
+
+@pytest.mark.parametrize("isa", ISAS)
+def test_a_forced_isa_runs_or_is_refused(backend, host_isas, isa):
+    status, text = opened(backend, isa)
+    if isa not in host_isas:
+        assert status == abi.UNIMPLEMENTED
+        return
+    assert (status, text) == (abi.SUCCESS, isa)
+    (problem, _owned), creation = abi.problem_struct(parse_id(REORDER)), abi.new("lcts_creation")
+    assert backend.create(problem, creation) == abi.SUCCESS
+    assert ffi.string(creation.kernel).decode() == f"transpose:{isa}"
+    backend.destroy(creation.primitive)
+
+
+def test_an_unknown_isa_gets_the_list(backend):
+    status, message = opened(backend, "avx")
+    assert status == abi.INVALID_ARGUMENTS
+    assert message.split(":")[1].split() == list(ISAS)
