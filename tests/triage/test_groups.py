@@ -8,7 +8,8 @@ import pytest
 from layoutcts.cases.features import CASE_FEATURES, TENSOR_FEATURES, feature_named, fields_of
 from layoutcts.results.toml_tables import condition_from
 from layoutcts.results.waivers import parse_waivers
-from layoutcts.triage.groups import group_failures
+from layoutcts.triage.drafting import draft
+from layoutcts.triage.groups import group_failures, grouping
 from layoutcts.triage.groups.ids import Ids
 from layoutcts.triage.groups.population import Population
 from made_up import command, record_of, records_of, reorder, reorders, stored, summary_in
@@ -69,6 +70,18 @@ def test_kernels_are_apart_and_the_order_of_families_does_not_matter():
     forward, backward = ([each.as_json() for each in group_failures(way)] for way in (records.copy, records[::-1].copy))
     assert forward == backward
     assert [(group["kernel"], list(group["rules"])) for group in forward] == [("jit", ["R1"]), ("ref", ["R10"])]
+
+
+def test_a_kernel_name_for_every_shape_gives_groups_and_an_exact_draft(monkeypatch):
+    monkeypatch.setattr(grouping, "_SEARCHED_LOTS", 2)
+    shapes = {f"jit{size}": reorders([f"{size}x2x2x2"])[:12] for size in range(1, 6)}
+    records = [record_of(name, dict(zip(ids, "f" * 5 + "p" * 7, strict=True)), name) for name, ids in shapes.items()]
+    waivers = parse_waivers("draft", draft(records.copy, [{"name": "acme", "version": "1.0"}]))
+    for name, ids in shapes.items():
+        own = [waiver for waiver in waivers if waiver.kernels == (name,)]
+        failures = [{"id": case, "rule": "R1", "kernel": name} for case in ids]
+        covered = [any(waiver.covers(each, fields_of(each["id"])) for waiver in own) for each in failures]
+        assert covered == [True] * 5 + [False] * 7
 
 
 def test_features_in_bulk_equal_features_one_by_one(capsys):

@@ -1,5 +1,6 @@
 """Takes a run's records as they come, from any front, and ends with its summary."""
 
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 Diagnoser = Callable[[list[Failure]], Mapping[str, Diagnosis]]
 _DIAGNOSED_GROUPS = 50
+_MANY_CASES = 300_000
 
 
 def diagnoser(settings: Settings) -> Diagnoser:
@@ -81,6 +83,8 @@ class Collector:
         wall = time.monotonic() - self._started
         waivers = self.policy.waiver_report(self._manifest["backend"])
         summary = summary_of(self._manifest, self.tally, wall, interrupted, waivers)
+        if self.tally.outcomes.total() - missing > _MANY_CASES and (self.tally.failing or self.is_stored):
+            print("Summing up, which may take half a minute", file=sys.stderr)
         if self.tally.failing:
             from layoutcts.triage.groups import group_failures
 

@@ -1,6 +1,6 @@
 """A draft waiver file: a waiver for each group, which covers all its failures and no case that passed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from layoutcts.cases.outcomes import RULE_TEXTS, Rule
 from layoutcts.cases.selectors import Condition, Term
 from layoutcts.results.toml_tables import FORMAT_VERSION, quoted
 from layoutcts.triage.groups.causes import sample
-from layoutcts.triage.groups.gathering import Finding, Group, Records, findings
+from layoutcts.triage.groups.grouping import Finding, Records, findings
 from layoutcts.triage.groups.ids import Ids
 from layoutcts.triage.groups.population import Population
 from layoutcts.triage.groups.search import Rows, Search
@@ -24,8 +24,8 @@ _IDS_A_CONDITION = 10  # a further condition is as much for a reader to take in 
 
 class _Selector(NamedTuple):
     conditions: Sequence[Condition] = ()
-    ids: Sequence[str] = ()
-    except_ids: Sequence[str] = ()
+    ids: Iterable[str] = ()
+    except_ids: Iterable[str] = ()
 
 
 def _exact_conditions(failed: Population, passed: Population) -> Iterator[Condition]:
@@ -51,25 +51,27 @@ def _exact_conditions(failed: Population, passed: Population) -> Iterator[Condit
 
 def _selector(finding: Finding) -> _Selector:
     """The group's condition less its passes, or else narrower conditions and the failures that those leave out."""
-    group, passes, passed_ids = finding
+    group, passes = finding
     terms = (Term("op", "=", (group.op,)), *(group.condition.terms if group.condition else ()))
-    if not passes:
+    if not group.passing:
         enough = _LEAST_COVERED if group.condition else _LEAST_FOR_A_WHOLE_KERNEL
         sweeping = group.count >= enough and Rule.INVALID_REFUSED not in group.rules
-        return _Selector([Condition(terms)]) if sweeping else _Selector(ids=group.ids)
-    if group.count < _LEAST_COVERED:
-        return _Selector(ids=group.ids)
+        return _Selector([Condition(terms)]) if sweeping else _Selector(ids=group.ids())
+    if not passes or group.count < _LEAST_COVERED:
+        return _Selector(ids=group.ids())
     mostly_fails = group.condition is not None and group.passing < group.count
     if mostly_fails and group.passing <= _IDS_A_CONDITION:
-        return _Selector([Condition(terms)], except_ids=passed_ids())
-    failed = Population.of(Ids(group.ids))
-    conditions = [Condition(terms + further.terms) for further in _exact_conditions(failed, passes())]
+        return _Selector([Condition(terms)], except_ids=passes.ids())
+    ids = list(group.ids())
+    failed = Population.of(Ids(ids))
+    learnt_from = failed.part(sample(np.arange(failed.size)))
+    conditions = [Condition(terms + further.terms) for further in _exact_conditions(learnt_from, passes.population())]
     left = np.ones(group.count, bool)
     for condition in conditions:
         left[failed.meeting(condition)] = False
     if mostly_fails and group.passing <= left.sum() + _IDS_A_CONDITION * (len(conditions) - 1):
-        return _Selector([Condition(terms)], except_ids=passed_ids())
-    return _Selector(conditions, [group.ids[place] for place in np.flatnonzero(left)])
+        return _Selector([Condition(terms)], except_ids=passes.ids())
+    return _Selector(conditions, [ids[place] for place in np.flatnonzero(left)])
 
 
 def _entry(key: str, values: Sequence[str], long: bool = False) -> list[str]:
@@ -80,7 +82,7 @@ def _entry(key: str, values: Sequence[str], long: bool = False) -> list[str]:
     return [f"{key} = [", *(f"    {quoted(value)}," for value in values), "]"] if values else []
 
 
-def _waiver(finding: Finding, backends: Sequence[Mapping[str, Any]]) -> tuple[Group, str]:
+def _waiver(finding: Finding, backends: Sequence[Mapping[str, Any]]) -> str:
     group, (conditions, ids, except_ids) = finding.group, _selector(finding)
     rules = sorted(group.rules, key=lambda rule: (len(rule), rule))
     lines = [
@@ -94,16 +96,15 @@ def _waiver(finding: Finding, backends: Sequence[Mapping[str, Any]]) -> tuple[Gr
         *_entry("kernel", [group.kernel or ""]),
         f"rules = [{', '.join(map(quoted, rules))}]",
         *_entry("when", list(map(str, conditions)), long=True),
-        *_entry("ids", sorted(ids), long=True),
+        *_entry("ids", sorted(set(ids)), long=True),
         *_entry("except_ids", sorted(set(except_ids)), long=True),
     ]
-    return group, "\n".join(lines)
+    return "\n".join(lines)
 
 
 def draft(records: Records, backends: Sequence[Mapping[str, Any]]) -> str:
     """The text of the file. `backends` are those of the runs that the records are from."""
     waivers = [_waiver(finding, backends) for finding in findings(records)]
-    waivers.sort(key=lambda waiver: (-waiver[0].count, waiver[0].title))
     advice = "# Give each waiver its real reason and a link, and perhaps `expires = YYYY-MM-DD`."
     head = f"{advice if waivers else '# No failure needs a waiver.'}\nformat_version = {FORMAT_VERSION}"
-    return "\n\n".join([head, *(text for _, text in waivers)]) + "\n"
+    return "\n\n".join([head, *waivers]) + "\n"

@@ -12,7 +12,7 @@ from layoutcts.triage.groups import Group
 MOST_UNWAIVED, MOST_WAIVED = 60_000, 20_000
 # Wrong bytes do not compress, so they are kept for some failures only. A replay shows those of the rest.
 _ALL_DETAILED, _DETAILED_IN_A_FAMILY, _MOST_DETAILED = 1000, 3, 4000
-_COLUMNS = ("id", "outcome", "rule", "kernel", "message", "group", "waiver", "detail")
+_COLUMNS = ("id", "outcome", "rule", "kernel", "message", "waiver", "detail")
 
 
 def _detail(failure: Failure) -> str:
@@ -33,7 +33,7 @@ class FailureList:
         self.columns: dict[str, list[Any]] = {name: [] for name in _COLUMNS}
         self.unlisted = self._detailed = 0
         self._listed = Counter[bool]()
-        self._group_of = {text: number for number, group in enumerate(groups, 1) for text in group.ids}
+        self._groups = groups
         self._ahead = {group.smallest["id"] for group in groups}
         for group in groups:
             self._list(group.smallest, detailed=True)
@@ -49,13 +49,20 @@ class FailureList:
                 most = _MOST_DETAILED if place < _DETAILED_IN_A_FAMILY else _ALL_DETAILED
                 self._list(failure, self._detailed < most)
 
+    def with_groups(self) -> dict[str, list[Any]]:
+        """The columns, and one more with each failure's group: 0 for one that is waived."""
+        group_of = dict.fromkeys(self.columns["id"], 0)
+        for number, group in enumerate(self._groups, 1):
+            group_of.update((text, number) for text in group.ids() if text in group_of)
+        pairs = zip(self.columns["id"], self.columns["waiver"], strict=True)
+        return self.columns | {"group": [0 if waiver else group_of[text] for text, waiver in pairs]}
+
     def _list(self, failure: Failure, detailed: bool) -> None:
         waiver = failure.get("waiver", 0)
         self._listed[bool(waiver)] += 1
         self._detailed += detailed
         outcome = Outcome.WAIVED.total if waiver else failure["outcome"].replace("_", " ")
         texts = failure["id"], outcome, failure["rule"], failure["kernel"] or "", failure["message"]
-        group = 0 if waiver else self._group_of.get(failure["id"], 0)
-        row = *map(printable, texts), group, waiver, _detail(failure) if detailed else ""
+        row = *map(printable, texts), waiver, _detail(failure) if detailed else ""
         for column, value in zip(self.columns.values(), row, strict=True):
             column.append(value)

@@ -22,7 +22,7 @@ from layoutcts.triage.groups import Group
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("maps.js", "failures.js", "start.js")
-_SHOWN_GROUPS, _SHOWN_KERNELS, _SHOWN_REASONS = 6, 12, 20
+_SHOWN_GROUPS, _LISTED_GROUPS, _SHOWN_KERNELS, _SHOWN_REASONS = 6, 500, 12, 20
 
 
 def _environment() -> Environment:
@@ -115,7 +115,7 @@ class Page:
         replay = replay_command("ID", self._summary["backend"]).removesuffix(" ID")
         data = {
             "matrices": list(self._census.matrices()),
-            "failures": self._failures.columns,
+            "failures": self._failures.with_groups(),
             "replay": printable(replay),
             "rules": RULE_TEXTS,
         }
@@ -135,6 +135,7 @@ class Page:
                 operations={op: _by_kind(packed) for op, packed in sorted(census.operations.items())},
                 groups=list(enumerate(self._groups, 1)),
                 shown_groups=_SHOWN_GROUPS,
+                listed_groups=_LISTED_GROUPS,
                 kernels={op: _kernel_rows(kernels) for op, kernels in sorted(census.kernels.items())},
                 reasons={name: _with_rest(Counter(each), _SHOWN_REASONS) for name, each in summary["reasons"].items()},
                 has_failures=bool(self._failures.columns["id"]),

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, count
 
 
@@ -21,7 +21,7 @@ class Ids:
             self.numbers.extend(map(self.number_of.__getitem__, ("op=" + "/op=".join(ids)).split("/")))
             self.lengths.extend([each.count("/") + 1 for each in ids])
 
-    def at(self, places: Iterable[int]) -> list[str]:
+    def at(self, places: Iterable[int]) -> Iterator[str]:
         fields, starts = list(self.number_of), array("q", accumulate(self.lengths, initial=0))
         spans = (self.numbers[starts[place] : starts[place + 1]] for place in places)
-        return ["/".join(map(fields.__getitem__, span)).removeprefix("op=") for span in spans]
+        return ("/".join(map(fields.__getitem__, span)).removeprefix("op=") for span in spans)

@@ -3,6 +3,8 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from hashlib import blake2b
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -91,6 +93,18 @@ class Population:
             indices[rows[here]] = index_of[numbers[here]]
             fields[key] = Coded(texts[key], indices)
         return cls(len(ids), fields)
+
+    @cached_property
+    def fingerprints(self) -> Numbers:
+        """A 64-bit hash of each id, which is the same in every process."""
+        total = np.zeros(self.size, np.uint64)
+        for key, (texts, indices) in self._fields.items():
+            hashes = (
+                bytes(8) if text is None else blake2b(f"{key}={text}".encode(), digest_size=8).digest()
+                for text in texts
+            )
+            total += np.frombuffer(b"".join(hashes), "<u8")[indices]
+        return total
 
     def part(self, rows: Numbers) -> "Population":
         fields = {}

@@ -71,7 +71,7 @@ class Search:
     def holds(self, test: Test, rows: Numbers) -> Numbers:
         wanted = np.zeros(CODES, bool)
         wanted[list(test.codes)] = True
-        return wanted.take(self._table.codes[test.column].take(rows))
+        return np.asarray(wanted.take(self._table.codes[test.column].take(rows)))
 
     def narrowed(self, rows: Rows, tests: Sequence[Test]) -> Rows:
         for test in tests:

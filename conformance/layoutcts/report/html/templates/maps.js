@@ -34,9 +34,10 @@ function unpackMatrix(matrix) {
 
 const failingIn = (matrices) => matrices.reduce((sum, matrix) => sum + matrix.totals[1], 0);
 
-// What a reader would look at first: the most failures, or else the most cells.
+// What a reader would look at first: the most cells among those with failures, or waivers, or else among all.
 function mostTelling(matrices) {
-  const lead = (a, b) => a.totals[1] - b.totals[1] || a.totals[2] - b.totals[2] || a.grid.size - b.grid.size;
+  const tier = ({ totals }) => (totals[1] ? 2 : totals[2] ? 1 : 0);
+  const lead = (a, b) => tier(a) - tier(b) || a.grid.size - b.grid.size;
   return matrices.reduce((best, matrix) => (lead(matrix, best) > 0 ? matrix : best));
 }
 
