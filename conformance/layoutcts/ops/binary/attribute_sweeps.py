@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import product
 
 from layoutcts.cases.case import NO_ATTRS, Attrs, Case, PostOp, Setup
-from layoutcts.cases.tensor import Tensor, dense
+from layoutcts.cases.tensor import ANY, Tensor, dense
 from layoutcts.formats.tags import Dims, tag_blocks
 from layoutcts.ops.binary.builders import MAIN_TYPES, SCALED, Arithmetical, Problem, alike, binary, cross
 from layoutcts.ops.common import layouts, post_op_chains, shapes
-from layoutcts.ops.common.sweeps import Axes, Grid, Sweep, Types, turn, unique
+from layoutcts.ops.common.sweeps import Axes, Grid, Sweep, Types, listed, turn, unique
 
 Grids = Iterator[Grid]
 
@@ -132,5 +132,33 @@ def post_op_operands(axes: Axes) -> Grids:
     yield Grid("types", attached, rows, types[:1])
 
 
-_STANDARD = (type_triples, padded_algorithms, in_place, values, post_op_algorithms, post_op_operands)
+def combinations(axes: Axes) -> Grids:
+    """What the other sweeps keep apart: algorithms, types and attributes with a broadcast src, `any` and views."""
+
+    def attributes(dims: Dims) -> list[Attrs]:
+        side = PostOp("sub", operand=dense("f32", shapes.with_ones(dims, 1)))
+        return [NO_ATTRS, SCALED._replace(post_ops=(PostOp("sum", 0.5), PostOp("relu", 0.5))), Attrs(post_ops=(side,))]
+
+    def build(_: int, row: tuple[Problem, Setup], algorithm: str, types: Types, which: int) -> Case:
+        return binary(algorithm, row[0], types, attributes(row[0].dims)[which], row[1])
+
+    shared = [alike("ab", (5, 21)), alike("aBc8b", (2, 11, 3), 5)]
+    others = [
+        Problem(("ab",) * 3, (5, 21), 1),
+        Problem(("ab",) * 3, (5, 21), 2, 1),
+        Problem(("acb", ANY, ANY), (2, 19, 3)),
+    ]
+    rows = [(problem, Setup()) for problem in shared + others] + [(problem, Setup(inplace=True)) for problem in shared]
+    types = axes.offered(*((name,) * 3 for name in ("f32", "bf16", "f16", "s8", "u8", "s32")))
+    yield Grid("algorithms", build, rows, axes.variants, types, range(3))
+    problems = [*shared, others[0], Problem(("ab", "ab", "aB8b"), (5, 21)), alike("acdeb", (2, 9, 3, 2, 5))]
+    bases = [
+        binary(turn(3 * index + which, axes.variants), problem, types[0], attrs)
+        for index, problem in enumerate(problems)
+        for which, attrs in enumerate(attributes(problem.dims))
+    ]
+    yield listed("views", (case for base in bases for case in layouts.mixed_views(base, ("dst",))))
+
+
+_STANDARD = (type_triples, padded_algorithms, in_place, values, post_op_algorithms, post_op_operands, combinations)
 SWEEPS = (Sweep("algorithms", "quick", algorithms), *(Sweep(grids.__name__, "standard", grids) for grids in _STANDARD))

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import permutations
 
 from layoutcts.cases.case import Case, Setup
-from layoutcts.cases.tensor import Tensor, geometry_of, strided
+from layoutcts.cases.tensor import ANY, Tensor, geometry_of, strided
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.geometry import Geometry
 from layoutcts.formats.names import openvino_only_tags
 from layoutcts.formats.tags import LETTERS, Dims, channels_last, parse_tag, plain_tag, row_major, tag_blocks
-from layoutcts.ops.common.sweeps import Axes, unique
+from layoutcts.ops.common.sweeps import Axes, turn, unique, unique_cases
 
 # Tags that oneDNN does not name: odd blocks, blocks on the last dim, three blocked dims, a dim blocked three times,
 # and those of OpenVINO's formats.
@@ -127,3 +127,14 @@ def unusual(case: Case, kind: str, outputs: tuple[str, ...]) -> Iterator[Case]:
         for role, tensor in case.tensors.items():
             if role not in outputs and max(tag_blocks(tensor.format)) == 1:
                 yield from (case.with_tensor(role, option) for option in repeated(tensor))
+
+
+def mixed_views(case: Case, outputs: tuple[str, ...]) -> list[Case]:
+    """A view on each operand in turn, and unlike views on all at once; each in one of the ways to execute."""
+    options = {role: views(tensor) for role, tensor in case.tensors.items() if tensor.format != ANY}
+    given = case._replace(tensors={role: case.tensors[role] for role in options})
+    found = [each.tensors for each in unusual(given, "views", outputs)]
+    for first in range(max(map(len, options.values()))):
+        found.append({role: each[(first + 2 * at) % len(each)] for at, (role, each) in enumerate(options.items())})
+    cases = unique_cases(case._replace(tensors={**case.tensors, **tensors}) for tensors in found)
+    return [each._replace(setup=turn(index, EXECUTIONS[1:])) for index, each in enumerate(cases)]

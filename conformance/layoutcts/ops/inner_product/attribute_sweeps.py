@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import product
 
-from layoutcts.cases.case import NO_ATTRS, Attrs, Case, PostOp, Quantization, Setup
+from layoutcts.cases.case import DEFAULT_SETUP, NO_ATTRS, Attrs, Case, PostOp, Quantization, Setup
 from layoutcts.cases.tensor import ANY, dense
-from layoutcts.ops.common import post_op_chains
+from layoutcts.ops.common import layouts, post_op_chains
 from layoutcts.ops.common.sweeps import Axes, Grid, Sweep, listed, unique
 from layoutcts.ops.inner_product.builders import BF16, F16, F32, INT8, Mode, Problem, cross, inner_product, modes
-from layoutcts.ops.inner_product.validity import BACKWARD_DATA, BACKWARD_WEIGHTS, FORWARD
+from layoutcts.ops.inner_product.validity import BACKWARD_DATA, BACKWARD_WEIGHTS, FORWARD, outputs
 
 Grids = Iterator[Grid]
 
@@ -90,6 +90,23 @@ def post_ops(axes: Axes) -> Grids:
     yield Grid("all", lambda _, row, mode: inner_product(row[0], mode, row[1]), rows, options)
 
 
+def combinations(axes: Axes) -> Grids:
+    """What the other sweeps keep apart: attributes with whole blocks and rank 5; views with `any`, int8 and threads."""
+
+    def fused(_: int, problem: Problem, mode: Mode, setup: Setup = DEFAULT_SETUP) -> Case:
+        chain = (PostOp("sum", 0.5), PostOp("sub", operand=dense("f32", (1, problem.dims[1]))), PostOp("relu", 0.5))
+        scaled = (Quantization("src"), Quantization("weights", 1), Quantization("dst")) * (mode.types[1] == "s8")
+        return inner_product(problem, mode, Attrs(scaled, (), chain) if mode.variant == FORWARD else NO_ATTRS, setup)
+
+    problems = [Problem("aBc8b", "ABc8b8a", (3, columns, 16, 2), "aB8b") for columns in (16, 19)]
+    problems += [Problem(tag, tag, (3, 11, 9, 2, 3, 2)) for tag in ("abcde", "acdeb", "aBcde8b")]
+    yield Grid("fused", fused, problems, modes(axes, F32, BF16, F16, *_INT8_MIXES), layouts.EXECUTIONS[::2])
+    problems = [Problem("ab", "ab", (5, 11, 19), dst) for dst in ("ab", ANY)]
+    problems += [Problem("ab", ANY, (5, 11, 19), "ab"), Problem("acdb", "acdb", (3, 11, 9, 2, 3), "ab")]
+    bases = [fused(0, problem, mode) for problem in problems for mode in modes(axes, F32, INT8)]
+    yield listed("views", (case for base in bases for case in layouts.mixed_views(base, outputs(base))))
+
+
 def _broken(base: Case) -> Iterator[Case]:
     for role, tensor in base.tensors.items():
         yield base.with_tensor(role, tensor._replace(runtime=True))
@@ -120,5 +137,5 @@ def refusals(axes: Axes) -> Grids:
 
 SWEEPS = (
     *(Sweep(grids.__name__, "quick", grids) for grids in (type_mixes, refusals)),
-    *(Sweep(grids.__name__, "standard", grids) for grids in (type_triples, precision, scales, post_ops)),
+    *(Sweep(grids.__name__, "standard", grids) for grids in (type_triples, precision, scales, post_ops, combinations)),
 )

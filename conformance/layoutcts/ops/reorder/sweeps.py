@@ -295,6 +295,21 @@ def execution(axes: Axes) -> Grids:
     yield Grid("ranks", _cross, others, axes.offered(*MAIN_TYPES[:2]), [NO_ATTRS], layouts.EXECUTIONS)
 
 
+def combinations(axes: Axes) -> Grids:
+    """What the other sweeps keep apart: zero points with scales along an axis, and views with threads and rank 5."""
+
+    def quantized(_: int, problem: Problem, types: Types, scaled: str, mask: int) -> Case:
+        integers = [role for role, name in zip(("src", "dst"), types, strict=True) if not DTYPES[name].floating]
+        points = tuple(Quantization(role, mask) for role in integers)
+        return reorder(problem, types, Attrs((Quantization(scaled, 2),), points))
+
+    types = axes.offered(("u8", "s8"), ("f32", "u8"), ("s8", "f32"), ("s8", "bf16"), ("u8", "f16"), ("u8", "s32"))
+    yield Grid("quantized", quantized, _with_tails(_usual_pairs(axes, 2, 3)), types, ("src", "dst"), (0, 2))
+    problems = _matrices(axes) + [("abcde", tag, (2, 9, 3, 2, 5)) for tag in ("abcde", "acdeb", "aBcde8b")]
+    bases = [reorder(problem, types) for problem in problems for types in axes.offered(*MAIN_TYPES[:2])]
+    yield listed("views", (case for base in bases for case in layouts.mixed_views(base, ("dst",))))
+
+
 def large_buffers(axes: Axes) -> Grids:
     """Shapes beyond the caches, where kernels block their loops and stream their stores."""
     pairs = [*_usual_pairs(axes, 4, 4), ("aBcd8b", "aBcd16b"), ("abcd", "ABcd4b16a4b")]
@@ -357,7 +372,7 @@ def slice_product(axes: Axes) -> Grids:
 
 _STANDARD = (
     *(tag_pairs, distinct_extents, fast_blocked, fast_usual, permutations, conversions, tails, half_bytes),
-    *(quantization, views, explicit_padding, far_offsets, execution, refusals),
+    *(quantization, views, explicit_padding, far_offsets, execution, combinations, refusals),
 )
 SWEEPS = (
     *(Sweep(grids.__name__, "quick", grids) for grids in (every_tag, type_pairs)),
