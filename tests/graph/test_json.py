@@ -109,6 +109,7 @@ def test_bad_overrides(example, override, message):
         (lambda ops: ops[1]["inputs"][1].update(stride=[1] * 4), "tensor 2: .* overlap"),
         (lambda ops: ops[0].pop("kind"), 'the "kind" of op 0 is missing'),
         (lambda ops: ops[4]["attrs"]["axis"].update(value="-1"), 'axis must be a whole number, not "-1"'),
+        (lambda ops: ops[0]["inputs"][0].update(layout_type="Strided"), "one of strided, .*, not 'Strided'"),
         (lambda ops: ops.clear(), "has no op"),
     ],
 )

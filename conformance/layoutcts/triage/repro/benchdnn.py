@@ -59,6 +59,8 @@ def _problem(case: Case) -> list[str]:
 
 
 def benchdnn_line(case: Case) -> str | None:
+    if case.program:
+        return None
     if operation(case.op).validity(case).demand is not Demand.COMPUTE or any(
         t.is_view for t in operands(case).values()
     ):

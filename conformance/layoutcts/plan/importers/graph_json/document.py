@@ -70,19 +70,27 @@ def flag(value: Any, what: str) -> bool:
     return value in (1, "true")
 
 
+def _word(fields: dict[str, Any], key: str, words: tuple[str, ...], place: str) -> str:
+    """The first is the default."""
+    word: str = typed(fields.get(key, words[0]), str, f'the "{key}" {place}')
+    if word not in words:
+        raise UsageError(f'the "{key}" {place} must be one of {", ".join(words)}, not {word[:40]!r}')
+    return word
+
+
 def _port(fields: Any, place: str) -> Port:
     number = typed(typed(fields, dict, f"a tensor of {place}").get("id"), int, f'the "id" of a tensor of {place}')
     place = f"of tensor {number} in {place}"
     dtype = typed(fields.get("dtype"), str, f'the "dtype" {place}')
     dims = numbers(fields.get("shape"), f'the "shape" {place}')
     strides = None
-    if typed(fields.get("layout_type", "strided"), str, f'the "layout_type" {place}') == "strided":
+    if _word(fields, "layout_type", ("strided", "any", "opaque", "undef"), place) == "strided":
         strides = numbers(fields.get("stride", []), f'the "stride" {place}')
         if not strides or min(strides) < 0:
             strides = None
         elif len(strides) != len(dims):
             raise UsageError(f'the "stride" {place} has {len(strides)} items, and its "shape" {len(dims)}')
-    host = fields.get("property_type") == "host_scalar"
+    host = _word(fields, "property_type", ("undef", "variable", "constant", "host_scalar"), place) == "host_scalar"
     return Port(number, dtype, None if dims == _UNKNOWN_RANK else dims, strides, host)
 
 
