@@ -59,6 +59,11 @@ def on_every_reorder(execute):
             "the tail of dst was skipped: nothing was written to dim 1 from index 16 on",
         ),
         (
+            "corner_tile_skipped",
+            "reorder/src=s8:abcd:9x9x2x2/dst=s8:ABcd8a8b:9x9x2x2",
+            "the tail of dst was skipped: nothing was written to dim 0 from index 8 on and dim 1 from index 8 on",
+        ),
+        (
             "no_branch_for_layout",
             "binary.add/src=f32:bcda:2x3x2x2/src1=f32:bcda:1x3x1x1/dst=f32:bcda:2x3x2x2",
             "dst was never written",

@@ -7,7 +7,7 @@ import numpy as np
 from layoutcts.cases.case import operands
 from layoutcts.cases.tensor import dense
 from layoutcts.formats.numerics import Values
-from layoutcts.formats.packing import PADDING, Offsets, element_offsets
+from layoutcts.formats.packing import GAP, PADDING, Offsets, element_offsets
 from layoutcts.triage.diagnosis.scene import Finding, Rerun, Scene
 
 
@@ -43,7 +43,8 @@ def unwritten_data(scene: Scene, rerun: Rerun) -> Iterator[Finding]:
         return
     untouched = scene.actual == scene.units_before[offsets]
     strays = scene.units != scene.units_before
-    strays[scene.placement.owned] = False
+    regions = scene.placement.regions()
+    strays[: regions.size] &= regions == GAP
     if strays.any():  # something was written in the wrong place, so nothing need have been skipped
         yield Finding("unwritten", f"the wrong elements of {scene.role} were never written, but other places were")
     elif untouched.all():
