@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+from itertools import filterfalse
 
 import pytest
 
@@ -49,7 +50,7 @@ def stream_of(messages):
 
 
 def mutated(messages, chance):
-    """Checksums stay right. A size becomes small or absurd, never one that would fill this machine's memory."""
+    """Checksums stay right."""
     messages = list(messages)
     for _ in range(chance.randint(1, 2)):
         index = chance.randrange(len(messages))
@@ -72,6 +73,12 @@ def mutated(messages, chance):
     return messages
 
 
+def fills_memory(requests):
+    """The runner rightly poisons all of a packed buffer that it can map, which could be more than this machine has."""
+    sizes = (int.from_bytes(payload[28:36], "little") for kind, payload in requests if kind == Kind.PACK)
+    return any(1 << 27 < size <= 1 << 40 for size in sizes)
+
+
 def flipped(stream, place, chance):
     return stream[:place] + bytes([stream[place] ^ 1 << chance.randrange(8)]) + stream[place + 1 :]
 
@@ -89,7 +96,8 @@ def last_words(sanitized_runner, inert, stream):
 
 def test_the_runner_survives_any_request(sanitized_runner, inert, conversation):
     chance = random.Random(1)
-    causes = {last_words(sanitized_runner, inert, stream_of(mutated(conversation[0], chance))) for _ in range(ROUNDS)}
+    trials = filterfalse(fills_memory, (mutated(conversation[0], chance) for _ in range(ROUNDS)))
+    causes = {last_words(sanitized_runner, inert, stream_of(requests)) for requests in trials}
     assert {None, Cause.BAD_REQUEST} <= causes
     assert Cause.SIGNALLED not in causes
 

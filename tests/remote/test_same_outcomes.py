@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from itertools import chain
 
 import pytest
 
@@ -123,19 +124,23 @@ def test_dumps(runner, quirky, tmp_path):
     assert len({path.parent for path in dumps[0]}) == 3
 
 
-def _catching_cases(sample):
-    """Each fault's name, with a case that sets it off. ALL_FAULTS=1 takes longer, and finds one that catches each."""
-    known = [fault for fault in faults().values() if fault.op != "graph"]
-    if os.environ.get("ALL_FAULTS"):
-        found = detections(known, "standard")
-        return [(each.fault.name, parse_case(each.catch.failure["id"])) for each in found if each.catch]
-    quick = [case for family in families(Selection("quick")) for case in family.cases()[::3]]
-    quick_ones = (fault for fault in known if fault.rule != Rule.FINISHES)
-    return [(fault.name, case) for fault in quick_ones if (case := next(filter(fault.fires, sample + quick), None))]
+def _planned_faults(sample):
+    """By problem: a fault, and a case that sets it off. ALL_FAULTS=1 takes longer, and tries a catching case first."""
+    known = [fault for fault in faults().values() if fault.op != "graph" and fault.rule != Rule.FINISHES]
+    found = detections(known, "standard") if os.environ.get("ALL_FAULTS") else ()
+    catching = {each.fault.name: [parse_case(each.catch.failure["id"])] for each in found if each.catch}
+    cases = [case for family in families(Selection("quick")) for case in family.cases()] + sample
+    by_problem = {}
+    for fault in known:
+        for case in chain(catching.get(fault.name, ()), filter(fault.fires, cases)):
+            if case.op != "graph" and (key := python_target.key_of_case(case)) not in by_problem:
+                by_problem[key] = fault.name, case
+                break
+    return by_problem
 
 
 def test_the_catalogue_of_faults(runner_as_library, sample, tmp_path, monkeypatch):
-    by_problem = {python_target.key_of_case(case): (name, case) for name, case in _catching_cases(sample)}
+    by_problem = _planned_faults(sample)
     plan = tmp_path / "plan.json"
     plan.write_text(json.dumps({case_id(case): name for name, case in by_problem.values()}))
     monkeypatch.setenv("FAULT_PLAN", str(plan))
@@ -151,4 +156,4 @@ def test_the_catalogue_of_faults(runner_as_library, sample, tmp_path, monkeypatc
     assert there == here
     rules = [failure["rule"] for *_, failure in there if failure]
     print(f"{len(rules)} of {len(cases)} faults fail alike, under {sorted(set(rules))}")
-    assert len(rules) >= 10 and len(set(rules)) >= 3
+    assert len(rules) >= 15 and len(set(rules)) >= 5
