@@ -69,7 +69,14 @@ def test_kernels_are_apart_and_the_order_of_families_does_not_matter():
     records = [*records_of(flaky(3)), other]
     forward, backward = ([each.as_json() for each in group_failures(way)] for way in (records.copy, records[::-1].copy))
     assert forward == backward
-    assert [(group["kernel"], list(group["rules"])) for group in forward] == [("jit", ["R1"]), ("ref", ["R10"])]
+    assert [(*group["kernels"], list(group["rules"])) for group in forward] == [("jit", ["R1"]), ("ref", ["R10"])]
+
+
+def test_kernels_that_fail_alike_share_a_group():
+    outcomes = list(planted("dst.dtype = s8").items())
+    records = [record_of(kernel, dict(outcomes[start::2]), kernel) for start, kernel in enumerate(("jit", "ref"))]
+    (group,) = group_failures(records.copy)
+    assert (group.title, group.count) == ("reorder, kernels jit, ref: dst.dtype = s8", 288)
 
 
 def test_a_kernel_name_for_every_shape_gives_groups_and_an_exact_draft(monkeypatch):
@@ -78,7 +85,7 @@ def test_a_kernel_name_for_every_shape_gives_groups_and_an_exact_draft(monkeypat
     records = [record_of(name, dict(zip(ids, "f" * 5 + "p" * 7, strict=True)), name) for name, ids in shapes.items()]
     waivers = parse_waivers("draft", draft(records.copy, [{"name": "acme", "version": "1.0"}]))
     for name, ids in shapes.items():
-        own = [waiver for waiver in waivers if waiver.kernels == (name,)]
+        own = [waiver for waiver in waivers if name in waiver.kernels]
         failures = [{"id": case, "rule": "R1", "kernel": name} for case in ids]
         covered = [any(waiver.covers(each, fields_of(each["id"])) for waiver in own) for each in failures]
         assert covered == [True] * 5 + [False] * 7

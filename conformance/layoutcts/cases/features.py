@@ -85,9 +85,8 @@ def _blocks(tensor: Tensor) -> tuple[tuple[int, int], ...]:
     return tag.blocks if (tag := _tag(tensor)) else ()
 
 
-def _permuted(tensor: Tensor) -> bool:
-    order = tag.order if (tag := _tag(tensor)) else ()
-    return list(order) != sorted(order)
+def _order(tensor: Tensor) -> Dims:
+    return tag.order if (tag := _tag(tensor)) else ()
 
 
 def _channels_last(tensor: Tensor) -> bool:
@@ -128,7 +127,7 @@ _OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
     "strided": ("flag", "format", lambda tensor: tensor.format == STRIDED),
     "row_major": ("flag", "format", lambda tensor: tensor.format == row_major(len(tensor.dims))),
     "channels_last": ("flag", "format", _channels_last),
-    "permuted": ("flag", "format", _permuted),
+    "permuted": ("flag", "format", lambda tensor: list(_order(tensor)) != sorted(_order(tensor))),
     "offset": ("flag", "layout", lambda tensor: tensor.offset > 0),
     "explicit_padding": ("flag", "layout", lambda tensor: bool(tensor.pad_lower or tensor.pad_upper)),
     "view": ("flag", "layout", lambda tensor: tensor.is_view or _has_gaps(tensor)),
@@ -141,7 +140,8 @@ _OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
     "inner_dim": ("word", "layout", lambda tensor: _letters(_inner_dims(tensor))),
     "inner_block": ("number", "format", lambda tensor: blocks[-1][0] if (blocks := _blocks(tensor)) else 1),
     "blocks": ("word", "format", lambda tensor: "".join(f"{n}{LETTERS[d]}" for n, d in _blocks(tensor)) or NONE),
-    "order": ("word", "format", lambda tensor: _letters(tag.order if (tag := _tag(tensor)) else ())),
+    "order": ("word", "format", lambda tensor: _letters(_order(tensor))),
+    "order_without_a": ("word", "format", lambda tensor: _letters(filter(None, _order(tensor)))),
     "tag": ("word", "format", lambda tensor: tensor.format),
     "padded_dim": ("word", "layout", lambda tensor: tuple(LETTERS[dim] for dim in _padded_dims(tensor))),
     "rank": ("number", "dims", lambda tensor: len(tensor.dims)),

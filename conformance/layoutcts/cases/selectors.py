@@ -33,6 +33,7 @@ _SHAPES = {
     "long_dims": _ASCENDING,
     "broadcast_dims": _ASCENDING,
     "order": ("none|[a-l]+", "small letters such as acdb, or none"),
+    "order_without_a": ("none|[b-l]+", "small letters such as cdb, or none"),
     "blocks": ("none|([1-9][0-9]*[a-l])+", "blocks such as 16b4a, or none"),
     "dims": ("none|[0-9]+(x[0-9]+)*", "dims such as 2x17x3"),
     "post_op_chain": (rf"none|({'|'.join(_KINDS)})(\+({'|'.join(_KINDS)}))*", "kinds such as eltwise+sum, or none"),

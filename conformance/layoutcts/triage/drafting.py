@@ -93,7 +93,7 @@ def _waiver(finding: Finding, backends: Sequence[Mapping[str, Any]]) -> str:
         'link = ""',
         *_entry("backend", list(dict.fromkeys(backend["name"] for backend in backends))),
         *_entry("version", list(dict.fromkeys(backend["version"] for backend in backends))),
-        *_entry("kernel", [group.kernel or ""]),
+        *_entry("kernel", group.kernels or [""]),
         f"rules = [{', '.join(map(quoted, rules))}]",
         *_entry("when", list(map(str, conditions)), long=True),
         *_entry("ids", sorted(set(ids)), long=True),

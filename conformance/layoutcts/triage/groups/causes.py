@@ -12,9 +12,9 @@ from layoutcts.triage.groups.table import table_of
 
 _SAMPLE = 10_000  # of the failures, of the passes near them, and of the other passes
 _MOST_CAUSES = 8
-_LEAST_FAILURES = 2
+_LEAST_FAILURES = 5  # something fits any handful, so fewer get a condition only if it is one exact term
 _MOST_PASSES = 4  # for each failure; a condition that more passes meet explains nothing...
-_RARE, _LEAST_RARE = 200, 4  # ...unless it holds for under 1 in 200 of the passes, and for 4 failures or more
+_RARE = 200  # ...unless it holds for under 1 in this many of them
 
 
 class Cause(NamedTuple):
@@ -33,8 +33,10 @@ def _conditions(failed: Population, passed: Population) -> Iterator[Condition]:
     for _ in range(2 * _MOST_CAUSES):
         if not (tests := search.likely(rows)):
             return
+        tests = search.purer(rows, tests)
         met = search.narrowed(rows, tests)
-        if len(met.failed) >= _LEAST_FAILURES:
+        plain = len(tests) == 1 and not len(met.passed)
+        if len(met.failed) >= (2 if plain else _LEAST_FAILURES):
             yield search.condition(tests)
         rows = rows._replace(failed=np.setdiff1d(rows.failed, met.failed, assume_unique=True))
 
@@ -46,7 +48,7 @@ def causes(failed: Population, passed: Population, near: Numbers) -> Iterator[Ca
     for condition in _conditions(failed.part(sample(left)), passed.part(shown)):
         members = np.intersect1d(left, failed.meeting(condition), assume_unique=True)
         also = passed.meeting(condition)
-        rare = len(members) >= _LEAST_RARE and len(also) * _RARE < passed.size
+        rare = len(members) >= _LEAST_FAILURES and len(also) * _RARE < passed.size
         if found < _MOST_CAUSES and len(members) and (rare or len(also) <= _MOST_PASSES * len(members)):
             yield Cause(condition, members, also)
             left, found = np.setdiff1d(left, members, assume_unique=True), found + 1

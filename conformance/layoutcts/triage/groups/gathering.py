@@ -31,27 +31,38 @@ class Lot(NamedTuple):
     message: str  # says what is wrong with an invalid problem, which no feature does
 
 
+class Member(NamedTuple):
+    """A failure. The smaller sorts first."""
+
+    size: float
+    length: int
+    id: str
+    record: int
+    place: int
+
+
 class Failures:
     """Those of one lot, in some 60 bytes each: a backend may fail a million cases."""
 
     def __init__(self) -> None:
         self.ids = Ids()
         self.rules: list[str] = []
-        self.records, self.places = array("i"), array("i")  # where each can be read again in full
+        self.records, self._places = array("i"), array("i")  # where each can be read again in full
         self._sizes, self._lengths = array("d"), array("i")
 
     def add(self, failure: Failure, record: int, place: int) -> None:
         self.ids.add([failure["id"]])
         self.rules.append(intern(failure["rule"]))
         self.records.append(record)
-        self.places.append(place)
+        self._places.append(place)
         self._sizes.append(sum(prod(tensor["dims"]) for tensor in failure["tensors"].values()) or inf)
         self._lengths.append(len(failure["id"]))
 
-    def smallest(self, members: Sequence[int]) -> int:
+    def smallest(self, members: Sequence[int]) -> Member:
         least = min((self._sizes[member], self._lengths[member]) for member in members)
         tied = [member for member in members if (self._sizes[member], self._lengths[member]) == least]
-        return min(zip(self.ids.at(tied), tied, strict=True))[1]
+        text, member = min(zip(self.ids.at(tied), tied, strict=True))
+        return Member(*least, text, self.records[member], self._places[member])
 
 
 class Passes:

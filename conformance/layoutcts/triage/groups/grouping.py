@@ -3,8 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from layoutcts.results.records import Diagnosis, Failure, Record, diagnosed
@@ -12,9 +11,10 @@ from layoutcts.triage.groups.gathering import CREATION_RULES, Failures, Lot, Pas
 
 if TYPE_CHECKING:
     from layoutcts.cases.selectors import Condition
-    from layoutcts.triage.groups.population import Population
+    from layoutcts.triage.groups.population import Numbers, Population
 
 Records = Callable[[], Iterable[Record]]
+_NAMED_KERNELS = 3
 _SEARCHED_LOTS = 60  # the largest; a backend may put a shape into every kernel's name
 
 
@@ -24,10 +24,10 @@ class Group:
 
     title: str
     op: str
-    kernel: str | None
+    kernels: list[str]  # the commonest first; empty where none was chosen
     condition: "Condition | None"  # which all of them meet; None if none stands out
     count: int
-    passing: int  # cases of the operation and kernel that meet the condition, yet passed
+    passing: int  # cases of the operation and kernels that meet the condition, yet passed
     rules: dict[str, int]  # failures under each, the commonest first
     smallest: Failure
     ids: Callable[[], Iterable[str]] = field(repr=False)
@@ -36,7 +36,7 @@ class Group:
         return replace(self, smallest=diagnosed(self.smallest, diagnoses))
 
     def as_json(self) -> dict[str, Any]:
-        plain = {key: getattr(self, key) for key in ("title", "op", "kernel", "count", "passing", "rules")}
+        plain = {key: getattr(self, key) for key in ("title", "op", "kernels", "count", "passing", "rules")}
         return plain | {
             "condition": self.condition and str(self.condition),
             "smallest": self.smallest["id"],
@@ -47,8 +47,16 @@ class Group:
 class Passing(NamedTuple):
     """The cases that a group counts as `passing`."""
 
-    population: "Callable[[], Population]"
-    ids: Callable[[], Iterable[str]]
+    among: Passes
+    rows: "list[Numbers]"
+
+    def population(self) -> "Population":
+        import numpy as np
+
+        return self.among.population.part(np.concatenate(self.rows))
+
+    def ids(self) -> Iterable[str]:
+        return self.among.ids.at(chain(*self.rows))
 
 
 class Finding(NamedTuple):
@@ -57,11 +65,14 @@ class Finding(NamedTuple):
 
 
 class _Part(NamedTuple):
+    """Of a lot's failures."""
+
     lot: Lot
+    failures: Failures
     members: Sequence[int]
     passing: int
     condition: "Condition | None" = None
-    passes: Passing | None = None
+    rows: "Numbers | None" = None  # of those passing, if the lot was searched
 
 
 def _searched(lot: Lot, failures: Failures, passes: Passes) -> Iterator[_Part]:
@@ -77,23 +88,53 @@ def _searched(lot: Lot, failures: Failures, passes: Passes) -> Iterator[_Part]:
     order, kept = np.argsort(own), np.argsort(others)
     kept = kept[~np.isin(others[kept], own)]
     if not len(kept):
-        yield _Part(lot, range(failed.size), 0)
+        yield _Part(lot, failures, range(failed.size), 0)
         return
     rows = rows[kept]
     for condition, members, also in causes(failed.part(order), passes.population.part(rows), near[kept]):
-        passing = Passing(partial(passes.population.part, rows[also]), partial(passes.ids.at, rows[also]))
-        yield _Part(lot, order[members].data, len(also), condition if condition.terms else None, passing)
+        yield _Part(lot, failures, order[members].data, len(also), condition if condition.terms else None, rows[also])
 
 
-def _title(part: _Part, whole: bool) -> str:
-    lot = part.lot
+def _joined(parts: Iterable[_Part]) -> Iterable[list[_Part]]:
+    """Kernels that fail under one condition share a group, and so do an operation's leftovers."""
+    alike = defaultdict(list)
+    for number, part in enumerate(parts):
+        joins = part.lot.kernel and not part.lot.creation_rule and (part.condition or part.passing)
+        alike[(part.lot.op, part.condition, part.rows is None) if joins else number].append(part)
+    return (sorted(each, key=lambda part: -len(part.members)) for each in alike.values())
+
+
+def _title(parts: Sequence[_Part], kernels: Sequence[str]) -> str:
+    lot, condition = parts[0].lot, parts[0].condition
+    named = ", ".join(kernels[:_NAMED_KERNELS]) + f" and {len(kernels) - _NAMED_KERNELS} more" * (
+        len(kernels) > _NAMED_KERNELS
+    )
     stage = CREATION_RULES.get(lot.creation_rule, "before a kernel was chosen")
-    subject = f"{lot.op}, " + (f"kernel {lot.kernel}" if lot.kernel else stage)
-    if lot.message or part.condition:
-        return f"{subject}: {lot.message or part.condition}"
-    if not part.passing:
+    subject = f"{lot.op}, " + (f"kernel{'s' * (len(kernels) > 1)} {named}" if kernels else stage)
+    if lot.message or condition:
+        return f"{subject}: {lot.message or condition}"
+    if not parts[0].passing:
         return subject
+    whole = all(len(part.members) == len(part.failures.ids) for part in parts)
     return f"{subject}: {'' if whole else 'the rest, '}with no condition that stands out"
+
+
+def _finding(parts: Sequence[_Part], smallest: Failure, passes: Passes) -> Finding:
+    rules = Counter(part.failures.rules[member] for part in parts for member in part.members)
+    kernels = [part.lot.kernel for part in parts if part.lot.kernel]
+    group = Group(
+        title=_title(parts, kernels),
+        op=parts[0].lot.op,
+        kernels=kernels,
+        condition=parts[0].condition,
+        count=rules.total(),
+        passing=sum(part.passing for part in parts),
+        rules=dict(sorted(rules.items(), key=lambda item: (-item[1], item[0]))),
+        smallest=smallest,
+        ids=lambda: chain.from_iterable(part.failures.ids.at(part.members) for part in parts),
+    )
+    rows = [part.rows for part in parts if part.rows is not None]
+    return Finding(group, Passing(passes, rows) if rows else None)
 
 
 def _read_again(records: Iterable[Record], places: Sequence[tuple[int, int]]) -> list[Failure]:
@@ -115,24 +156,10 @@ def findings(records: Records) -> list[Finding]:
         if passing and (searches := searches + 1) <= _SEARCHED_LOTS:
             parts += _searched(lot, failures, passes[lot.op])
         else:
-            parts.append(_Part(lot, range(len(failures.ids)), passing))
+            parts.append(_Part(lot, failures, range(len(failures.ids)), passing))
 
-    smallest = [(lots[part.lot], lots[part.lot].smallest(part.members)) for part in parts]
-    examples = _read_again(records(), [(failures.records[at], failures.places[at]) for failures, at in smallest])
-    found = []
-    for part, example in zip(parts, examples, strict=True):
-        failures = lots[part.lot]
-        rules = Counter(map(failures.rules.__getitem__, part.members))
-        group = Group(
-            title=_title(part, whole=len(part.members) == len(failures.ids)),
-            op=part.lot.op,
-            kernel=part.lot.kernel,
-            condition=part.condition,
-            count=len(part.members),
-            passing=part.passing,
-            rules=dict(sorted(rules.items(), key=lambda item: (-item[1], item[0]))),
-            smallest=example,
-            ids=partial(failures.ids.at, part.members),
-        )
-        found.append(Finding(group, part.passes))
+    joined = list(_joined(parts))
+    smallest = [min(part.failures.smallest(part.members) for part in each) for each in joined]
+    examples = _read_again(records(), [(each.record, each.place) for each in smallest])
+    found = [_finding(each, example, passes[each[0].lot.op]) for each, example in zip(joined, examples, strict=True)]
     return sorted(found, key=lambda finding: (-finding.group.count, finding.group.title))

@@ -21,6 +21,7 @@ _TERM_COST = 3.0
 # Among thousands of failures any trifle saves its cost. Beyond this many nats, a term must save a share of them.
 _PLENTY = 120.0
 _MOST_TERMS = 4
+_MANY = 100
 
 
 class Test(NamedTuple):
@@ -158,6 +159,23 @@ class Search:
                 break
         return tests
 
+    def purer(self, whole: Rows, tests: list[Test]) -> list[Test]:
+        """With one more term, if that sheds nearly all of many passes. The failures it sheds have another cause."""
+        met = self.narrowed(whole, tests)
+        if len(met.failed) < _MANY or 8 * len(met.passed) < len(met.failed):
+            return tests
+        best = self._best(met, partial(_saving, whole=met))
+        if not best or 2 * len(best[2].failed) < len(met.failed) or 10 * len(best[2].passed) > len(met.passed):
+            return tests
+        return self._needed(whole.passed, [*tests, best[1]], len(best[2].passed) + len(best[2].failed) // 100)
+
+    def _needed(self, passed: Numbers, tests: list[Test], most_passes: int) -> list[Test]:
+        for test in list(tests):
+            others = [each for each in tests if each is not test]
+            if len(self.narrowed(Rows(passed[:0], passed), others).passed) <= most_passes:
+                tests = others
+        return tests
+
     def certain(self, whole: Rows, most_terms: int) -> list[Test] | None:
         """A condition that some of the failures meet, and no pass."""
         tests: list[Test] = []
@@ -167,8 +185,5 @@ class Search:
             if not best or len(tests) == 2 * most_terms:
                 return None
             tests, rows = [*tests, best[1]], best[2]
-        for test in list(tests):
-            others = [each for each in tests if each is not test]
-            if not len(self.narrowed(Rows(whole.failed[:0], whole.passed), others).passed):
-                tests = others
+        tests = self._needed(whole.passed, tests, 0)
         return tests if len(tests) <= most_terms else None

@@ -14,8 +14,9 @@ from layoutcts.triage.groups.population import Numbers, Population, coded
 
 CODES = 128  # in a column
 ABSENT, OTHER = 0, 1  # the codes of a case without the feature, and of a value that has no code of its own
-_COMPARED = ("tag", "dtype", "order", "blocks", "blocked_dims", "inner_dim", "dims")
+_COMPARED = ("tag", "dtype", "order", "order_without_a", "blocks", "blocked_dims", "inner_dim", "dims")
 _LONGEST_VALUE = 40
+_BIAS = "bias"  # its shape is a dim of the weights, and reads better as that
 _MOST_SUBJECTS = 8  # a graph has more, and they mean something else in each
 
 
@@ -92,6 +93,8 @@ def _columns(cases: Population, failing: int, name: str) -> Iterator[tuple[Colum
 def _comparisons(cases: Population, subjects: list[str]) -> Iterator[tuple[Column, Numbers]]:
     for aspect in _COMPARED:
         for second, first in combinations(subjects, 2):
+            if _BIAS in (first, second) and aspect != "dtype":
+                continue
             own, others = cases.values(f"{first}.{aspect}"), cases.values(f"{second}.{aspect}")
             same, differs = (Term(f"{first}.{aspect}", sign, other=f"{second}.{aspect}") for sign in ("=", "!="))
             numbers = coded([frozenset(values) for values in [(), *own.distinct, *others.distinct]]).indices[1:]
@@ -113,6 +116,7 @@ def _all_columns(cases: Population, failing: int) -> Iterator[tuple[Column, Numb
         if name != "dims":  # a list of shapes is a list of cases, not a cause
             shared = feature_named(f"src.{name}").kind == "flag" or name.endswith(("dtype", "bits", "_mask"))
             names += [f"{subject}.{name}" for subject in subjects + [TENSOR] * shared]
+    names = [name for name in names if (_BIAS, "dims") not in feature_named(name).reads]
     cases.study(name for name in names if not name.startswith(f"{TENSOR}."))
     for name in names:
         if name == "src.block_count":
