@@ -1,5 +1,7 @@
 import json
+import re
 from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -140,3 +142,11 @@ def test_standard_has_a_view_on_each_operand_alone(op, sweeps, roles):
             for case in standard(op, *sweeps)
         }
         assert {(role,) for role in roles.split()} <= views, kind
+
+
+def test_the_manual_lists_every_fault_and_hypothesis():
+    docs = Path(__file__).parents[2] / "docs"
+    listed = re.findall(r"^\| [^|]+ \| `(\w+)`.* \| R\d+ \| (\w*) \|$", (docs / "detection.md").read_text(), re.M)
+    assert sorted(listed) == sorted((each.name, each.diagnosis) for each in faults().values())
+    failures = (docs / "failures.md").read_text()
+    assert all(f"`{hypothesis}`" in failures for _, hypothesis in listed if hypothesis)

@@ -157,7 +157,8 @@ def conversions(axes: Axes) -> Grids:
     setups = [Setup(data) for data in ("exact", "precise", "specials")]
     yield Grid("all", _cross, problems, list(product(axes.dtypes, repeat=2)), [NO_ATTRS], setups)
     # Each fast kernel has conversion code of its own.
-    pairs = unique([*_usual_pairs(axes, 3, 5), *product(layouts.usual_tags(axes, 4, 4)[:6], repeat=2)])
+    main = layouts.usual_tags(axes, 4, 4)[:6]
+    pairs = unique([*_usual_pairs(axes, 3, 5), *product(main, main)])
     types = [mix for name in ("bf16", "f16", "s8", "u8", "s32") for mix in (("f32", name), (name, "f32"))]
     yield Grid("usual", _cross, _with_tails(pairs), axes.offered(*types, ("bf16", "s8")), [NO_ATTRS], setups[1:])
 

@@ -54,7 +54,7 @@ def s32_tiles_pass_through_f32(run: Run) -> None:
 
 def _wrapped(values: Values) -> Codes:
     """The low byte of the rounded value."""
-    return np.rint(np.nan_to_num(values).clip(-(2.0**31), 2.0**31)).astype(np.int64).astype(np.uint8)
+    return np.asarray(np.rint(np.nan_to_num(values).clip(-(2.0**31), 2.0**31)), np.int64).astype(np.uint8)
 
 
 @fault("saturation", "reorder", lambda c: types(c) == ("f32", "u8") and flat(c) and bare(c) and count(c) % 16)

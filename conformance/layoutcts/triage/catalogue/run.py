@@ -19,7 +19,7 @@ _ALIGNMENT = 64
 
 def memory(address: int, length: int) -> Bytes:
     """Whatever lies there. Touching a guard page through it kills the process, as it would a kernel."""
-    return np.frombuffer((ctypes.c_ubyte * length).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_ubyte * length).from_address(address)), np.uint8)
 
 
 class Run:
@@ -113,7 +113,7 @@ class Run:
     def _units(self, role: str, offsets: Offsets) -> Codes:
         dtype = self.dtype(role)
         length = dtype.byte_count(int(offsets.max(initial=0)) + 1)
-        return memory(self.buffers[role].address, length).view(code_type(dtype))
+        return np.asarray(memory(self.buffers[role].address, length).view(code_type(dtype)))
 
 
 def described(case: Case, **tensors: Tensor) -> Case:

@@ -33,7 +33,7 @@ def units_of(data: Bytes, dtype: DType) -> Codes:
     """The code at each position of some bytes."""
     if dtype.bits == 4:
         return np.asarray(np.stack((data & 15, data >> 4), axis=1).reshape(-1))
-    return data[: data.size - data.size % dtype.item_bytes].view(code_type(dtype))
+    return np.asarray(data[: data.size - data.size % dtype.item_bytes].view(code_type(dtype)))
 
 
 class Scene:
