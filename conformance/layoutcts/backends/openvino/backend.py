@@ -33,7 +33,7 @@ _REFUSAL = re.compile(r"unsupported|not support|n't support|not implemented", re
 
 
 def _last_line(error: Exception) -> str:
-    """OpenVINO's errors start with the places that they passed through, and may end with a node that is numbered anew."""
+    """An error starts with the places that it passed through, and may end with a node that is numbered anew."""
     line = str(error).strip().rpartition("\n")[2]
     return re.sub(r"(for op: \S+) .*", r"\1", line)
 

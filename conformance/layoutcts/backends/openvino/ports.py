@@ -1,9 +1,12 @@
 """A buffer as an OpenVINO tensor, and the nodes between that and the logical array.
 
 The runtime knows row-major tensors and regions of them. So a buffer is a tensor with an axis for each dim, in memory
-order, and one for each block; gaps and explicit padding lie outside a region; Transpose, Reshape, Slice and Pad do the rest.
+order, and one for each block; gaps and explicit padding lie outside a region; Transpose, Reshape, Slice and Pad do the
+rest.
 """
 
+import ctypes
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -76,9 +79,9 @@ class Port:
 
     def _whole_shape(self, strides: list[int]) -> Dims:
         """Of the row-major tensor that has these strides."""
-        if any(outer % inner for outer, inner in zip(strides, strides[1:], strict=False)):
+        if any(outer % inner for outer, inner in pairwise(strides)):
             raise Unsupported("these strides are those of no region of a tensor")
-        return (self._shape[0], *(outer // inner for outer, inner in zip(strides, strides[1:], strict=False)))
+        return (self._shape[0], *(outer // inner for outer, inner in pairwise(strides)))
 
     def parameter(self) -> Node:
         return ops.parameter([-1] * len(self._shape) if self.tensor.runtime else list(self._shape), self.type)
@@ -101,10 +104,8 @@ class Port:
 
     def over(self, buffer: Buffer) -> Any:
         """A tensor on the caller's own memory."""
-        import ctypes
-
         # The whole tensor may reach past the buffer; the region does not.
         size = DTYPES[self.tensor.dtype].byte_count(prod(self._whole))
-        memory = np.frombuffer((ctypes.c_ubyte * size).from_address(buffer.address + self._start_byte), np.uint8)
+        memory = np.ctypeslib.as_array((ctypes.c_ubyte * size).from_address(buffer.address + self._start_byte))
         whole = ov.Tensor(memory, ov.Shape(self._whole), self.type)
         return whole if self._whole == self._shape else ov.Tensor(whole, [0] * len(self._shape), list(self._shape))

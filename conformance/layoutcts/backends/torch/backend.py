@@ -76,7 +76,7 @@ class TorchBackend(Backend):
         return geometry
 
     def _refusal(self, case: Case, kernel: Kernel) -> str:
-        """PyTorch tells that a device lacks an operator for a type only when it is called, so call it on one element."""
+        """Only a call tells that a device lacks an operator for a type, so try one on a single element."""
         try:
             kernel.run(
                 case,
