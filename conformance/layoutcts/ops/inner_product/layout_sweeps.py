@@ -165,6 +165,9 @@ def tails(axes: Axes) -> Grids:
 def _unusual(kind: str, axes: Axes) -> Grids:
     tags = ["ab"] if kind == "far" else [tag for tag in layouts.usual_tags(axes, 2, 3) if "A" not in tag]
     problems = [Problem(tag, tag, dims, "ab") for tag in tags for dims in _classes(tag, tag)[: 1 + (kind == "views")]]
+    if kind == "padding":  # inside blocks of the batch and of the output channels too
+        problems += [Problem("AB16a16b", "AB16b16a", (3, 19, 17), "aB16b")]
+        problems += [Problem("aBcd16b", "ABcd16b16a", (2, 17, 19, 2, 3), "AB16a16b")]
     for mode in modes(axes, F32, BF16, WIDE_INT8, *[F16] * (kind == "views")):
         bases = [inner_product(problem, mode._replace(bias="") if kind == "far" else mode) for problem in problems]
         cases = [case for base in bases for case in layouts.unusual(base, kind, outputs(base))]
