@@ -44,6 +44,12 @@ class Crashing(Plain):
             ctypes.string_at(0)
 
 
+class CrashingOnBlocks(Plain):
+    def before(self, case, buffers):
+        if not case.tensors["dst"].format.islower():
+            ctypes.string_at(0)
+
+
 class Hanging(Plain):
     def before(self, case, buffers):
         if has_seven(case):

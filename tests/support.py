@@ -1,6 +1,7 @@
 """What the tests of several areas share."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -17,3 +18,14 @@ def outcomes_in(folder):
     from layoutcts.results.store import Results
 
     return {name: letter for r in Results(folder).records() for name, letter in zip(r.ids, r.outcomes, strict=True)}
+
+
+def compiled_and_run(source, folder, *flags):
+    command = ["cc", "-std=c11", "-Wall", "-Wextra", "-Werror", "-xc", "-", "-xnone", "-o", folder / "repro", *flags]
+    subprocess.run(command, input=source, text=True, check=True)
+    return subprocess.run([folder / "repro"], capture_output=True, text=True)
+
+
+def onednn_flags():
+    root = os.environ["DNNLROOT"]
+    return [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-ldnnl"]

@@ -1,10 +1,9 @@
-import os
-import subprocess
-
 import pytest
+from support import compiled_and_run, onednn_flags
 
 from layoutcts.backends.abi import installed_file
 from layoutcts.backends.native import BUILTIN_LIBRARY
+from layoutcts.formats.names import onednn_tags
 from layoutcts.ops import parse_case
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker
@@ -12,7 +11,6 @@ from layoutcts.triage.repro import reproducer
 from layoutcts.triage.repro.benchdnn import benchdnn_line
 
 CRASHING = ["--backend", "python:sample_backends:Crashing"]
-WARNINGS = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
 
 VARIED = [
     "reorder/src=f32:aBc8b:2x11x3:lo0x8x0/dst=u4:cba:2x11x3/data=specials/guard=start/misalign=1",
@@ -28,26 +26,20 @@ VARIED = [
 ]
 
 
-def compiled_and_run(source, folder, *flags):
-    subprocess.run(
-        ["cc", *WARNINGS, "-xc", "-", "-xnone", "-o", folder / "repro", *flags], input=source, text=True, check=True
-    )
-    return subprocess.run([folder / "repro"], capture_output=True, text=True)
-
-
 def builtin_flags():
     library = installed_file(BUILTIN_LIBRARY)
     return ["-I", installed_file("include"), library, f"-Wl,-rpath,{library.parent}"]
 
 
-def onednn_flags():
-    root = os.environ["DNNLROOT"]
-    return [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-ldnnl"]
-
-
 def test_a_crash_shrinks_to_its_trigger(cli):
     large = "binary.mul/src=s8:aBcd16b:3x19x7x5/src1=u8:acdb:1x19x1x5:off95/dst=bf16:abdc:3x19x7x5/scales=src:0/post_ops=relu/threads=2"
     assert cli("shrink", *CRASHING, large).stdout == "binary.add/src=f32:a:7/src1=f32:a:1/dst=f32:a:7\n"
+
+
+def test_a_named_tag_shrinks_to_a_named_one(cli):
+    case = "reorder/src=f32:abc:2x17x3/dst=f32:aBc16b:2x17x3"
+    shrunk = cli("shrink", "--backend", "python:sample_backends:CrashingOnBlocks", case).stdout
+    assert parse_case(shrunk).tensors["dst"].format in onednn_tags()
 
 
 def test_a_passing_case_does_not_shrink(cli):

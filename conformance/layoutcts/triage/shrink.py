@@ -8,6 +8,7 @@ from layoutcts.cases.case import BINARY_ALGORITHMS, DEFAULT_SETUP, Case, Quantiz
 from layoutcts.cases.ids import case_id
 from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED, Tensor
 from layoutcts.errors import UsageError
+from layoutcts.formats.names import onednn_tags
 from layoutcts.formats.tags import Tag, parse_tag, plain_tag, row_major
 from layoutcts.ops import checked, operation
 from layoutcts.plan.families import ListedFamily
@@ -57,10 +58,10 @@ def _admissible(case: Case, tried: set[str]) -> Iterator[Case]:
 def _complexity(case: Case) -> tuple[int, ...]:
     """Each step lowers this, so shrinking ends."""
     tensors = operands(case).values()
-    blocks = [
-        size for tensor in tensors if tensor.tag not in (None, ANY) for size, _ in parse_tag(tensor.format).blocks
-    ]
+    tags = [tensor.format for tensor in tensors if tensor.tag not in (None, ANY)]
+    blocks = [size for tag in tags for size, _ in parse_tag(tag).blocks]
     return (
+        any(tag not in onednn_tags() for tag in tags),  # a bug report is weaker for a layout that nobody uses
         case.program.count("+"),
         len(tensors)
         + len(case.attrs.post_ops)
