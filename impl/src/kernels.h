@@ -11,17 +11,24 @@ enum { MAX_LANES = 16, TILE_ROWS = 6 };
 /* The two arrays must not overlap. */
 typedef void convert_kernel(const void *from, void *to, size_t count);
 
-/* An array (step 1), or one value repeated MAX_LANES times that stands for an array of any length (step 0). */
+/* An array (step 1), or MAX_LANES values that stand for an array of any length (step 0): one value throughout, or
+ * a pattern whose length divides both a vector and the count. */
 typedef struct {
     const float *data;
     size_t step;
 } floats;
 
-/* Likewise, with the one value filling a vector. */
+/* Likewise, with the pattern filling a vector. */
 typedef struct {
     const uint8_t *data;
     size_t step;
 } byte_values;
+
+/* An array of the type or, if that is 0, a vector of f32 that is repeated. */
+typedef struct {
+    const uint8_t *data;
+    int type;
+} typed_values;
 
 /* How a matrix tile multiplies. Each takes 32-bit words of A, which hold one, two or four steps of the sum. */
 typedef enum {
@@ -71,6 +78,10 @@ typedef struct kernels {
 
     /* A short cut for s8 or u8 throughout, or NULL. Needs at least a vector of elements. */
     void (*byte_binary[LCTS_SELECT + 1])(byte_values a, byte_values b, uint8_t *out, size_t count, bool is_signed);
+
+    /* A short cut for the types in the mask, or NULL. Needs at least four vectors of f32's worth of elements. */
+    void (*mixed_binary[LCTS_SELECT + 1])(typed_values a, typed_values b, uint8_t *out, int type, size_t count);
+    uint32_t mixed_types;
 
     move_kernel *move[MOVE_KINDS];
     void (*finish_streaming)(void);

@@ -25,7 +25,7 @@ enum {
 enum {
     BLOCK_WORDS = TUNED(256, 8),        /* of the sum, when a block of B is used by several tiles */
     LONG_BLOCK_WORDS = TUNED(4096, 16), /* when it is used once, where it lies */
-    A_BLOCK_WORDS = TUNED(144 * 256, 20 * 16),
+    A_BLOCK_WORDS = TUNED(256 * 256, 20 * 16),
     MOST_ROWS = TUNED(576, 20),
     BUFFERED_TILES = TUNED(8, 2),
     THREAD_PRODUCTS = TUNED(128 << 10, 64),

@@ -32,6 +32,12 @@ INLINE vb combine_bytes(vb a, vb b, int algorithm, bool is_signed) {
     case LCTS_SUB: return is_signed ? saturate_signed(difference, (a ^ b) & (a ^ difference), a) : difference & (vb)(a >= b);
     case LCTS_MUL: return (vb)(upper_product((vw)a, (vw)b, is_signed) << 8 | upper_product((vw)a << 8, (vw)b << 8, is_signed));
     case LCTS_MAX: return PICK(vb, is_less(a, b, is_signed), b, a);
+    case LCTS_GE: return ~is_less(a, b, is_signed) & 1;
+    case LCTS_GT: return is_less(b, a, is_signed) & 1;
+    case LCTS_LE: return ~is_less(b, a, is_signed) & 1;
+    case LCTS_LT: return is_less(a, b, is_signed) & 1;
+    case LCTS_EQ: return (vb)(a == b) & 1;
+    case LCTS_NE: return (vb)(a != b) & 1;
     default: return PICK(vb, is_less(a, b, is_signed), a, b);
     }
 }
@@ -53,5 +59,5 @@ INLINE void combine_arrays(byte_values a, byte_values b, uint8_t *out, size_t co
         if (is_signed) combine_arrays(a, b, out, count, LCTS_##NAME, true);                                \
         else combine_arrays(a, b, out, count, LCTS_##NAME, false);                                         \
     }
-#define BYTE_ALGORITHMS(X) X(ADD) X(SUB) X(MUL) X(MAX) X(MIN)
+#define BYTE_ALGORITHMS(X) X(ADD) X(SUB) X(MUL) X(MAX) X(MIN) X(GE) X(GT) X(LE) X(LT) X(EQ) X(NE)
 BYTE_ALGORITHMS(BYTE_KERNELS)

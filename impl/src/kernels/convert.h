@@ -146,7 +146,7 @@ INLINE void convert(convert_kernel *self, const uint8_t *from, int from_type, ui
 NARROW_TYPES(BOTH_WAYS)
 
 /* Pairs common enough to get a loop of their own. */
-#define FUSED_PAIRS(X) X(S8, U8) X(U8, S8) X(S8, S32) X(U8, S32) X(S32, S8) X(S32, U8)
+#define FUSED_PAIRS(X) X(S8, S32) X(U8, S32) X(S32, S8) X(S32, U8)
 FUSED_PAIRS(CONVERSION)
 
 static void convert_F32_F32(const void *from, void *to, size_t count) { memcpy(to, from, count * sizeof(float)); }

@@ -6,6 +6,7 @@
 #include "copy.h"
 #if LANES > 1
 #include "bytes.h"
+#include "mixed.h"
 #include "transpose.h"
 #endif
 #include "matrix.h"
@@ -14,6 +15,8 @@
 #define DIRECT_ENTRY(FROM, TO) .direct[LCTS_##FROM][LCTS_##TO] = convert_##FROM##_##TO,
 #define BINARY_ENTRY(NAME, expression) .binary[LCTS_##NAME] = binary_##NAME,
 #define BYTE_ENTRY(NAME) .byte_binary[LCTS_##NAME] = bytes_##NAME,
+#define MIXED_ENTRY(NAME, expression) .mixed_binary[LCTS_##NAME] = mixed_##NAME,
+#define TYPE_BIT(TYPE) | 1u << LCTS_##TYPE
 #define ELTWISE_ENTRY(NAME, expression) .eltwise[LCTS_##NAME] = eltwise_##NAME,
 
 const kernels KERNELS = {
@@ -37,7 +40,8 @@ const kernels KERNELS = {
     .move[MOVE_UNPACK] = move_unpack,
     .move[MOVE_PACK] = move_pack,
 #if LANES > 1
-    BYTE_ALGORITHMS(BYTE_ENTRY)
+    BYTE_ALGORITHMS(BYTE_ENTRY) BINARY_ALGORITHMS(MIXED_ENTRY)
+    .mixed_types = 0 MIXED_TYPES(TYPE_BIT),
     .move[MOVE_STREAM] = move_stream,
     .move[MOVE_TRANSPOSE] = move_transpose,
 #if PARTS > 1

@@ -1,4 +1,4 @@
-/* Conversions that involve 64-bit elements or more bits than f32 has, as plain loops for the compiler to vectorise. */
+/* Conversions that do not go through f32, as plain loops for the compiler to vectorise. */
 
 #define PLAIN_CONVERSION(name, from_type, to_type, expression)                      \
     static void name(const void *restrict from, void *restrict to, size_t count) {  \
@@ -53,10 +53,12 @@ PLAIN_CONVERSION(convert_S64_F64, int64_t, double, x)
 PLAIN_CONVERSION(convert_S64_S32, int64_t, int32_t, smaller(larger(x, INT32_MIN), INT32_MAX))
 PLAIN_CONVERSION(convert_S32_F64, int32_t, double, x)
 PLAIN_CONVERSION(convert_S32_S64, int32_t, int64_t, x)
+PLAIN_CONVERSION(convert_S8_U8, int8_t, uint8_t, x < 0 ? 0 : x)
+PLAIN_CONVERSION(convert_U8_S8, uint8_t, int8_t, x > 127 ? 127 : x)
 PLAIN_CONVERSION(sticky_from_f64, double, float, sticky_f64(x))
 PLAIN_CONVERSION(sticky_from_s64, int64_t, float, sticky_s64(x))
 PLAIN_CONVERSION(sticky_from_s32, int32_t, float, sticky_s32(x))
 PLAIN_CONVERSION(s8_to_s16, int8_t, int16_t, x)
 PLAIN_CONVERSION(u8_to_s16, uint8_t, int16_t, x)
 
-#define WIDE_PAIRS(X) X(F64, S64) X(F64, S32) X(S64, F64) X(S64, S32) X(S32, F64) X(S32, S64)
+#define WIDE_PAIRS(X) X(F64, S64) X(F64, S32) X(S64, F64) X(S64, S32) X(S32, F64) X(S32, S64) X(S8, U8) X(U8, S8)

@@ -18,12 +18,25 @@ INLINE uint8_t *locate(const segment *self, const feed *operand) {
     return operand->data + (operand->access == CONSTANT ? first : first + self->start) * size;
 }
 
-static void repeat_value(const kernels *isa, feed *input, const uint8_t *from) {
+/* Short rows need a value each, so the usual types do without the vector kernels' handling of a tail. */
+static float read_value(const kernels *isa, int type, const uint8_t *from) {
     float value;
-    if (input->type == LCTS_F32) memcpy(&value, from, sizeof value);
-    else isa->to_f32[input->type](from, &value, 1);
-    isa->repeat(value, input->repeated);
+    if (type == LCTS_U8) return *from;
+    if (type == LCTS_S8) return (int8_t)*from;
+    if (type == LCTS_F32) memcpy(&value, from, sizeof value);
+    else isa->to_f32[type](from, &value, 1);
+    return value;
+}
+
+static void repeat_value(const kernels *isa, feed *input, const uint8_t *from) {
+    float *values = input->repeated;
     input->repeated_from = from;
+    if (input->pattern == 1) {
+        isa->repeat(read_value(isa, input->type, from), values);
+        return;
+    }
+    isa->to_f32[input->type](from, values, (size_t)input->pattern);
+    for (int i = input->pattern; i < MAX_LANES; i++) values[i] = values[i - input->pattern];
 }
 
 INLINE floats read_floats(const segment *self, int operand, float *buffer) {
@@ -90,20 +103,29 @@ static void convert_segment(const segment *self) {
     isa->from_f32[to](between, locate(self, target), self->count);
 }
 
-static bool works_in_bytes(const tile_plan *plan) {
+/* How a segment is computed. The last two are short cuts for a single binary step. */
+typedef enum { CONVERTS, IN_FLOATS, IN_BYTES, IN_REGISTERS } method;
+
+static method choose_method(const tile_plan *plan) {
     const map *job = plan->map;
     const map_step *step = &job->steps[0];
-    int type = plan->feeds[TARGET].type;
-    return job->step_count == 1 && step->kind == LCTS_POST_BINARY && !step->scale &&
-           job->isa->byte_binary[step->algorithm] && (type == LCTS_S8 || type == LCTS_U8) &&
-           plan->feeds[SOURCE].type == type && plan->feeds[step->operand].type == type;
+    if (!job->step_count) return CONVERTS;
+    if (job->step_count > 1 || step->kind != LCTS_POST_BINARY || step->scale || plan->row_length < job->isa->vector_bytes)
+        return IN_FLOATS;
+    uint32_t types = 0;
+    for (int i = 0; i < job->operand_count; i++) types |= 1u << plan->feeds[i].type;
+    if (job->isa->byte_binary[step->algorithm] && (types == 1u << LCTS_S8 || types == 1u << LCTS_U8)) return IN_BYTES;
+    bool mixes = job->isa->mixed_binary[step->algorithm] && types != 1u << LCTS_F32 && !(types & ~job->isa->mixed_types);
+    return mixes ? IN_REGISTERS : IN_FLOATS;
 }
 
 INLINE byte_values read_bytes(const segment *self, int operand, uint8_t *repeated) {
     const feed *input = &self->plan->feeds[operand];
     const uint8_t *from = locate(self, input);
     if (input->access != CONSTANT) return (byte_values){from, 1};
-    return (byte_values){memset(repeated, *from, MAX_LANES * sizeof(float)), 0};
+    if (input->pattern == 1) memset(repeated, *from, MAX_LANES * sizeof(float));
+    else for (int i = 0; i < self->isa->vector_bytes; i++) repeated[i] = from[i & (input->pattern - 1)];
+    return (byte_values){repeated, 0};
 }
 
 static void combine_bytes(const segment *self) {
@@ -114,8 +136,21 @@ static void combine_bytes(const segment *self) {
                                             locate(self, target), self->count, target->type == LCTS_S8);
 }
 
+INLINE typed_values read_typed(const segment *self, int operand) {
+    const feed *input = &self->plan->feeds[operand];
+    if (input->access != CONSTANT) return (typed_values){locate(self, input), input->type};
+    return (typed_values){(const uint8_t *)read_floats(self, operand, NULL).data, 0};
+}
+
+static void combine_mixed(const segment *self) {
+    const map_step *step = &self->plan->map->steps[0];
+    const feed *target = &self->plan->feeds[TARGET];
+    self->isa->mixed_binary[step->algorithm](read_typed(self, SOURCE), read_typed(self, step->operand),
+                                             locate(self, target), target->type, self->count);
+}
+
 /* Whether a row has to be cut into segments that fit the buffers and the stages of repeating inputs. */
-static bool needs_segments(const tile_plan *plan, bool in_bytes) {
+static bool needs_segments(const tile_plan *plan, method way) {
     const map *job = plan->map;
     bool all_f32 = true;
     for (int i = 0; i < job->operand_count; i++) {
@@ -123,21 +158,23 @@ static bool needs_segments(const tile_plan *plan, bool in_bytes) {
         all_f32 &= plan->feeds[i].type == LCTS_F32;
     }
     if (plan->segment_lines) return true;
-    if (!job->step_count) return plan->feeds[SOURCE].type != LCTS_F32 && plan->feeds[TARGET].type != LCTS_F32;
-    return !in_bytes && !(all_f32 && job->step_count == 1 && !job->steps[0].scale);
+    int from = plan->feeds[SOURCE].type, to = plan->feeds[TARGET].type;
+    if (way == CONVERTS) return from != LCTS_F32 && to != LCTS_F32 && !job->isa->direct[from][to];
+    return way == IN_FLOATS && !(all_f32 && job->step_count == 1 && !job->steps[0].scale);
 }
 
 void compute_rows(tile_plan *plan) {
     segment self = {plan, plan->map->isa, 0, 0, 0};
-    bool in_bytes = plan->row_length >= self.isa->vector_bytes && works_in_bytes(plan);
-    int64_t longest = needs_segments(plan, in_bytes) ? LONGEST_SEGMENT : plan->row_length;
+    method way = choose_method(plan);
+    int64_t longest = needs_segments(plan, way) ? LONGEST_SEGMENT : plan->row_length;
     for (; self.row < plan->row_count; self.row++)
         for (self.start = 0; self.start < plan->row_length; self.start += (int64_t)self.count) {
             int64_t left = plan->row_length - self.start;
             self.count = (size_t)(left <= longest ? left : SEGMENT); /* never leaves less than a vector */
             if (plan->segment_lines) prefetch_some(&plan->upcoming, plan->segment_lines * (int64_t)self.count / SEGMENT);
-            if (in_bytes) combine_bytes(&self);
-            else if (plan->map->step_count) compute_segment(&self);
+            if (way == IN_BYTES) combine_bytes(&self);
+            else if (way == IN_REGISTERS) combine_mixed(&self);
+            else if (way == IN_FLOATS) compute_segment(&self);
             else convert_segment(&self);
         }
 }

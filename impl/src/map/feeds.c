@@ -3,7 +3,7 @@
 
 enum {
     SHORTEST_ROW = 32,
-    ROW_COST = 64,    /* starting a row costs about as much as staging this many elements */
+    ROW_COST = 64,    /* starting a row costs about as much as staging this many elements, or twice as many narrow ones */
     STREAMED_RUN = 128,
 };
 
@@ -33,12 +33,18 @@ static int64_t stride_of(const tile_shape *shape, int operand, int index) {
     return shape->region->strides[operand][shape->axes[index]];
 }
 
+/* The length of the fastest axis, if the operand is contiguous along it and it divides a vector; otherwise 1. */
+static int pattern_length(const map *self, const tile_shape *shape, int operand) {
+    bool fits = shape->count && stride_of(shape, operand, 0) == 1 && self->isa->vector_bytes / 4 % shape->extents[0] == 0;
+    return fits ? (int)shape->extents[0] : 1;
+}
+
 static access_kind access_for(const map *self, const tile_shape *shape, int operand, int row_axes) {
     if (is_nibble(self->operands[operand].tensor.dtype)) return STAGED;
     bool contiguous = true, constant = operand != TARGET && self->step_count;
     for (int i = 0; i < row_axes; i++) {
         contiguous &= stride_of(shape, operand, i) == shape->dense[i];
-        constant &= stride_of(shape, operand, i) == 0;
+        constant = constant && (stride_of(shape, operand, i) == 0 || (i == 0 && pattern_length(self, shape, operand) > 1));
     }
     return contiguous ? IN_PLACE : constant ? CONSTANT : STAGED;
 }
@@ -49,8 +55,10 @@ static int choose_row_axes(const map *self, const tile_shape *shape) {
     int64_t least = INT64_MAX, volume = shape->dense[shape->count];
     for (int row_axes = shape->count; row_axes > 0 && shape->dense[row_axes] >= SHORTEST_ROW; row_axes--) {
         int64_t cost = volume / shape->dense[row_axes] * ROW_COST * (self->operand_count - 1);
-        for (int i = 0; i < self->operand_count; i++)
-            if (access_for(self, shape, i, row_axes) == STAGED) cost += volume;
+        for (int i = 0; i < self->operand_count; i++) {
+            bool narrow = type_bytes(self->operands[i].tensor.dtype) < 4;
+            if (access_for(self, shape, i, row_axes) == STAGED) cost += narrow ? volume / 2 : volume;
+        }
         if (cost < least) best = row_axes, least = cost;
     }
     return best;
@@ -197,6 +205,7 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
     for (int i = 0; i < job->operand_count; i++) {
         feed *operand = &plan->feeds[i];
         operand->access = copies || (i == TARGET && streams) ? STAGED : access_for(job, &shape, i, shape.row_axes);
+        if (operand->access == CONSTANT) operand->pattern = pattern_length(job, &shape, i);
         if (operand->access == STAGED) plan_staging(job, operand, &shape, i);
         else list_rows(operand, &shape, i);
     }

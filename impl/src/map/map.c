@@ -37,17 +37,27 @@ static int64_t owned_count(const lcts_tensor *tensor) {
     return count;
 }
 
+/* A copy needs both its tiles in the first-level cache. Arithmetic and conversions take some operands where they lie,
+ * and gain more from long stretches of those, as long as there are enough tiles to share out. */
+static int64_t tile_size(const map *self, int64_t elements, int widest) {
+    bool copies = !self->step_count && self->operands[SOURCE].tensor.dtype == self->operands[TARGET].tensor.dtype;
+    int64_t size = TILE_BYTES / widest;
+    if (!copies && !self->looks_ahead)
+        while (size < TILE_BYTES && size * 8 * self->threads <= elements) size *= 2;
+    return smaller(elements, size);
+}
+
 static void size_map(map *self, int64_t elements, int threads) {
     int widest = 1;
     for (int i = 0; i < self->operand_count; i++) widest = (int)larger(widest, type_bytes(self->operands[i].tensor.dtype));
-    self->tile_elements = smaller(elements, TILE_BYTES / widest);
+    self->threads = useful_threads(threads, elements, THREAD_ELEMENTS);
+    self->looks_ahead = elements * widest >= LOOKAHEAD_BYTES;
+    self->tile_elements = tile_size(self, elements, widest);
     self->thread_bytes = SEGMENT_BUFFERS * LONGEST_SEGMENT * sizeof(float);
     for (int i = 0; i < self->operand_count; i++)
         self->thread_bytes += feed_bytes(self->operands[i].tensor.dtype, self->tile_elements);
-    self->threads = useful_threads(threads, elements, THREAD_ELEMENTS);
     self->scratch_bytes = elements ? (size_t)self->threads * self->thread_bytes : 0;
     int type = self->operands[TARGET].tensor.dtype;
-    self->looks_ahead = elements * widest >= LOOKAHEAD_BYTES;
     self->ample_elements = self->looks_ahead ? SMALL_TILE_BYTES / widest : self->tile_elements;
     self->streams = self->isa->move[MOVE_STREAM] && !self->reads_target && !is_nibble(type) &&
                     elements >= STREAMING_BYTES / type_bytes(type);

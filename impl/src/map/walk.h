@@ -26,7 +26,7 @@ typedef struct {
 /* How an operand's part of a tile reaches the arithmetic, or leaves it. */
 typedef enum {
     IN_PLACE, /* each row is contiguous where it lies */
-    CONSTANT, /* each row is one value */
+    CONSTANT, /* each row is one value, or repeats a few that divide a vector */
     STAGED    /* moved through a dense buffer in the target's order */
 } access_kind;
 
@@ -46,6 +46,7 @@ typedef struct {
 
     int64_t line_count, listed_origin; /* its share of the plan's lines, and the tile that they are of */
 
+    int pattern; /* how many values a constant row repeats */
     const uint8_t *repeated_from;
     float repeated[MAX_LANES];
 } feed;
