@@ -147,7 +147,7 @@ def _pow2(source: Input) -> Values:
 
 
 def _causal_mask(source: Input) -> Values:
-    mask = np.where(np.tri(*source.dims[-2:], dtype=bool), 0, -np.inf)
+    mask = np.where(np.tri(source.dims[-2], source.dims[-1]), 0, -np.inf)
     mask[-1] = -np.inf
     return mask
 

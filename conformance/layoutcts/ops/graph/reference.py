@@ -50,6 +50,10 @@ def _matmul(attrs: Attributes, dims: Dims, a: Values, b: Values, *bias: Values) 
     return np.asarray(sum(bias, (as_matrix(a, attrs, 0) @ as_matrix(b, attrs, 1)).reshape(dims)))
 
 
+def _selected(attrs: Attributes, dims: Dims, condition: Values, chosen: Values, otherwise: Values) -> Values:
+    return np.where(condition != 0, chosen, otherwise)
+
+
 def _index(attrs: Attributes, dims: Dims, x: Values) -> Values:
     return spread(np.arange(float(dims[attrs.axis_in(len(dims))])), attrs, dims)
 
@@ -71,7 +75,7 @@ def _dynamic_dequantized(attrs: Attributes, dims: Dims, x: Values, scales: Value
 
 # (attributes, the result's dims, the inputs...) -> what broadcasts to the result
 FORMULAS: dict[str, Callable[..., Values]] = {
-    "Select": lambda attrs, dims, condition, chosen, otherwise: np.where(condition != 0, chosen, otherwise),
+    "Select": _selected,
     "MatMul": _matmul,
     "ReduceSum": lambda attrs, dims, x: x.sum(attrs.axes, keepdims=attrs.keep_dims),
     "GenIndex": _index,

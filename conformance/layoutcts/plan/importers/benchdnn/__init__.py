@@ -44,6 +44,8 @@ def read_benchdnn(words: Iterable[Word], ops: tuple[str, ...]) -> Iterator[Probl
             label = partial(_label, driver, items, text)
             if driver in DRIVERS:
                 yield case_or_skipped(partial(_built, DRIVERS[driver], problem, items), label)
+            elif driver == "graph":
+                yield Skipped(label(), "give the graph's JSON file itself to --from, and its shapes to --override")
             else:
                 yield Skipped(label(), f"layoutcts has no operation for benchdnn's --{driver}")
 
