@@ -62,6 +62,8 @@ SWEEPS = {
         "post_op_algorithms",
         # A binary post-op's operand under every mask and layout, as a view, and of every type x the usual tags.
         "post_op_operands",
+        # What the other sweeps keep apart: algorithms, types and attributes with a broadcast src, `any` and views.
+        "combinations",
     ),
     "full": (
         # Every tag x every broadcast pattern of the two sources, ranks 7 to 12.

@@ -54,6 +54,9 @@ SWEEPS = {
         "scales",
         # Every eltwise and binary post-op, prelu, long chains, and operands under every mask, layout, view and type.
         "post_ops",
+        # What the other sweeps keep apart: attributes with whole blocks and rank 5; views with `any`, int8 and
+        # threads.
+        "combinations",
     ),
     "full": (
         # Every src tag x every weights tag and `any` x f32, bf16 and int8 x each pass, on all 2s and on a ragged

@@ -45,6 +45,8 @@ SWEEPS = {
         "far_offsets",
         # Threads, a second execution and misaligned buffers x tiny, ragged and cache-sized shapes x the usual tags.
         "execution",
+        # What the other sweeps keep apart: zero points with scales along an axis, and views with threads and rank 5.
+        "combinations",
         # Empty tensors, invalid problems, and problems past a limit.
         "refusals",
         # Every type pair on every bit pattern of a source up to 16 bits, else on every rounding boundary of dst.
