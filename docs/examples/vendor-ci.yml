@@ -27,7 +27,8 @@ jobs:
           python-version: "3.13"
       - name: Install
         run: pip install "${LAYOUTCTS:?fill in LAYOUTCTS at the top of this workflow}"
-      # Shards merge only if their libraries have one hash. If your build is not reproducible, build in an earlier job.
+      # Shards merge only if they ran one ISA and one library. So pass --isa if your backend picks it by the CPU, and
+      # build in an earlier job if your build is not reproducible.
       - name: Build
         run: |
           cmake -B build
