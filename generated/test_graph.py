@@ -34,7 +34,7 @@ SWEEPS = {
         # Precision x mask on full-precision data, which shows a kernel that computes in fewer bits.
         "attention_precise",
         # The forward pass with its statistics, and the backward pass that takes them.
-        "attention_training",
+        "attention_gradients",
         # Precision x mask without the displacer: finite masks, whole ranges, and scores whose exponentials overflow.
         "attention_undisplaced",
         # Threads, a second execution and misaligned buffers; and sequences longer than a cache block.

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from support import compiled_and_run, onednn_flags
 
 from layoutcts.cases.features import fields_of
 from layoutcts.ops import parse_case
@@ -13,6 +12,7 @@ from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker
 from layoutcts.triage.repro import reproducer, template_for
 from layoutcts.triage.shrink import first_failure
+from support import compiled_and_run, onednn_flags
 
 ROOT = Path(__file__).parents[2]
 ROWS = re.findall(r"^\|.*\| `?([^ `]+)`? \| `([^`]+=[^`]+)` \|$", (ROOT / "docs" / "defects.md").read_text(), re.M)

@@ -1,11 +1,11 @@
 import itertools
 
 import numpy as np
-import onednn_probe
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import onednn_probe
 from layoutcts.cases.tensor import Tensor, geometry_of, parse_tensor
 from layoutcts.errors import UsageError
 from layoutcts.formats.dtypes import DTYPES

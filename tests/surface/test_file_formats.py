@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from made_up import command, reorder, stored, summary_in
 from support import outcomes_in
 

@@ -1,5 +1,4 @@
 import pytest
-from support import compiled_and_run, onednn_flags
 
 from layoutcts.backends.abi import installed_file
 from layoutcts.backends.native import BUILTIN_LIBRARY
@@ -9,6 +8,7 @@ from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker
 from layoutcts.triage.repro import reproducer
 from layoutcts.triage.repro.benchdnn import benchdnn_line
+from support import compiled_and_run, onednn_flags
 
 CRASHING = ["--backend", "python:sample_backends:Crashing"]
 
@@ -32,7 +32,10 @@ def builtin_flags():
 
 
 def test_a_crash_shrinks_to_its_trigger(cli):
-    large = "binary.mul/src=s8:aBcd16b:3x19x7x5/src1=u8:acdb:1x19x1x5:off95/dst=bf16:abdc:3x19x7x5/scales=src:0/post_ops=relu/threads=2"
+    large = (
+        "binary.mul/src=s8:aBcd16b:3x19x7x5/src1=u8:acdb:1x19x1x5:off95/dst=bf16:abdc:3x19x7x5"
+        "/scales=src:0/post_ops=relu/threads=2"
+    )
     assert cli("shrink", *CRASHING, large).stdout == "binary.add/src=f32:a:7/src1=f32:a:1/dst=f32:a:7\n"
 
 

@@ -22,7 +22,7 @@ def installed_file(name: str) -> Path:
     """A file that the build of `impl/` installed. An editable install keeps those apart from the sources."""
     import sysconfig
 
-    folders = [*layoutcts.__path__, Path(sysconfig.get_path("platlib"), "layoutcts")]
+    folders = [*map(Path, layoutcts.__path__), Path(sysconfig.get_path("platlib"), "layoutcts")]
     for folder in folders:
         if (path := Path(folder, "_native", name)).exists():
             return path

@@ -37,7 +37,7 @@ def _compiled(declarations: str) -> str:
 
     builder, source = FFI(), io.StringIO()
     builder.cdef(declarations)
-    builder.set_source("declarations", None)  # type: ignore[arg-type]
+    builder.set_source("declarations", None)
     with redirect_stdout(io.StringIO()):
         builder.emit_python_code(source)  # type: ignore[arg-type]
     return source.getvalue()

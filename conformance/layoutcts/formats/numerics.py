@@ -69,7 +69,8 @@ def encode(values: Values, dtype: DType) -> Codes:
         if not dtype.floating:
             return _encode_integer(values, dtype)
         if dtype.storage:
-            return values.astype(dtype.storage).view(code_type(dtype))
+            stored: Codes = values.astype(dtype.storage).view(code_type(dtype))
+            return stored
         if dtype.name == "e8m0":
             # Code 255 stands where 2^128 would, so overflow rounds to NaN by itself.
             codes = _nearest_code(values, np.ldexp(1.0, np.arange(-127, 129)))

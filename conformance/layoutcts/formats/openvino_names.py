@@ -82,7 +82,7 @@ def parse_openvino_name(name: str) -> OpenVinoFormat:
 def spelled_format(name: str) -> OpenVinoFormat:
     """What a name's spelling says. Tokens run from the slowest to the fastest, as a tag's parts do."""
     body, _, alignment = name.partition("__")
-    outer, sliced, blocks = "", set(), []
+    outer, sliced, blocks = "", set[str](), []
     for token in body.split("_"):
         if not (match := _TOKEN.fullmatch(token)):
             raise UsageError(f"{token[:40]!r} is none of: dims such as yx, a slice such as fs, a block such as fsv16")

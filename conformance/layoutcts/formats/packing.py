@@ -83,7 +83,7 @@ class Placement:
         self.size -= dropped * per_page
 
     def pack(self, codes: Codes, gap: int, padding: int = 0, margin: int = 0) -> Bytes:
-        """The buffer's image. `gap` and `padding` are the bytes that fill those regions; `margin` adds gap around it."""
+        """The buffer's image. The bytes `gap` and `padding` fill those regions; `margin` adds gap around it."""
         per_byte = 2 if self.dtype.bits == 4 else 1
         start, length = margin * per_byte, self.image_bytes * per_byte
         raw = np.empty(length + 2 * start, np.uint8)
@@ -99,8 +99,7 @@ class Placement:
             units[self.owned] = int.from_bytes(bytes([padding]) * units.itemsize)
         units[self.offsets] = codes.reshape(-1)
         if per_byte == 2:
-            packed: Bytes = raw[0::2] & 15 | raw[1::2] << 4
-            return packed
+            return np.asarray(raw[0::2] & 15 | raw[1::2] << 4, np.uint8)
         return raw
 
     def units(self, image: Bytes) -> Codes:
@@ -108,7 +107,8 @@ class Placement:
         image = image[: self.image_bytes]
         if self.dtype.bits == 4:
             return np.stack((image & 15, image >> 4), axis=1).reshape(-1)
-        return image.view(code_type(self.dtype))
+        codes: Codes = image.view(code_type(self.dtype))
+        return codes
 
     def unpack(self, image: Bytes) -> Codes:
         return self.units(image)[self.offsets].reshape(self.geometry.dims)

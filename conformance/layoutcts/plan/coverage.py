@@ -101,7 +101,7 @@ def _products(op: str, axes: Axes) -> list[Product]:
                 tags(
                     "src",
                     also=lambda case: (
-                        case.tensors["weights"].format == ANY and len(case.tensors["src"].dims) <= 5 or None
+                        (case.tensors["weights"].format == ANY and len(case.tensors["src"].dims) <= 5) or None
                     ),
                 ),
             ),

@@ -53,8 +53,8 @@ def _options(config: pytest.Config) -> argparse.Namespace:
 
 def _join_values(config: pytest.Config) -> None:
     """xdist refuses a remote worker any word that names a path, such as our results folder, or `conformance` here."""
-    flags = {"-m"}
-    _add_options(lambda flag, **more: more.get("action") == "store_true" or flags.add(flag))
+    flags = ["-m"]
+    _add_options(lambda flag, **more: flags.extend([] if more.get("action") == "store_true" else [flag]))
     words: list[str] = []
     for word in config.invocation_params.args:
         if words and words[-1] in flags:

@@ -37,7 +37,7 @@ class RunOutcome:
         except UsageError as error:
             self._error = str(error)
             distributor = self._session.config.pluginmanager.getplugin("dsession")
-            (distributor or self._session).shouldstop = "layoutcts cannot go on"  # type: ignore[attr-defined]
+            (distributor or self._session).shouldstop = "layoutcts cannot go on"
 
     def _take(self, message: dict[str, Any]) -> None:
         if "error" in message:

@@ -19,7 +19,7 @@ class Channel:
             remaining = remaining[os.write(self._descriptor, remaining) :]
 
     def receive(self) -> Any:
-        """Raises EOFError when the other side is gone. Nothing is read ahead, so that a forked process can take over."""
+        """Raises EOFError when the other side is gone. Nothing is read ahead, so a forked process can take over."""
         return pickle.loads(self._read(int.from_bytes(self._read(8))))
 
     def _read(self, count: int) -> bytearray:

@@ -158,7 +158,7 @@ def _inner_products(draw: st.DrawFn) -> Case:
     attrs = Attrs()
     if variant == FORWARD:
         scaled = [role for role in ("src", "weights", "dst") if types[1] == "s8" and draw(st.booleans())]
-        scales = tuple(Quantization(role, role == "weights" and draw(st.integers(0, 1)) or 0) for role in scaled)
+        scales = tuple(Quantization(role, (role == "weights" and draw(st.integers(0, 1))) or 0) for role in scaled)
         attrs = Attrs(scales, (), _post_ops(draw, dst, (batch, dims[0])))
     return Case(
         "inner_product", variant, tensors, attrs, _setup(draw, ("exact",) if any(attrs) else ("exact", "precise"))

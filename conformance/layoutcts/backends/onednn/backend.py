@@ -63,9 +63,9 @@ def _own_limit(case: Case) -> str | None:
     dtypes = {role: DTYPES[tensor.dtype] for role, tensor in case.tensors.items()}
     if case.op == "reorder" and "src" in dtypes and dtypes["src"].name in ("s4", "u4") and case.attrs.scales:
         return "oneDNN wants grouped scales on a 4-bit integer source"
-    if case.op == "inner_product" and len({dtype.name for dtype in dtypes.values()}) > 1:
-        if operation(case.op).validity(case).demand is Demand.COMPUTE:
-            return "oneDNN has no accumulator for this mix of types"
+    mixed = case.op == "inner_product" and len({dtype.name for dtype in dtypes.values()}) > 1
+    if mixed and operation(case.op).validity(case).demand is Demand.COMPUTE:
+        return "oneDNN has no accumulator for this mix of types"
     return None
 
 

@@ -56,7 +56,8 @@ class Arithmetical:
     """
 
     def __init__(self, axes: Axes) -> None:
-        self.algorithms = [name for name in ("add", "sub", "mul") if name in axes.variants] or list(axes.variants)
+        wanted: tuple[str, ...] = ("add", "sub", "mul")
+        self.algorithms = [name for name in wanted if name in axes.variants] or list(axes.variants)
 
     def __call__(
         self, _: int, problem: Problem, types: Types, attrs: Attrs = NO_ATTRS, setup: Setup = DEFAULT_SETUP

@@ -31,7 +31,7 @@ def _hashes(stream: int, count: int) -> NDArray[np.int64]:
     state = np.arange(count, dtype=np.uint32) * np.uint32(0x9E3779B1) + np.uint32(stream)
     for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
         state = (state ^ state >> shift) * np.uint32(factor)
-    return (state ^ state >> 16).astype(np.int64)
+    return np.asarray(state ^ state >> 16, np.int64)
 
 
 _cached_hashes = lru_cache(maxsize=24)(_hashes)

@@ -17,7 +17,7 @@ def _erf(x: Values) -> Values:
 
 
 def _logistic(x: Values) -> Values:
-    return 1 / (1 + np.exp(-x))
+    return np.asarray(1 / (1 + np.exp(-x)))
 
 
 TRANSCENDENTAL: dict[str, Callable[[Values, float, float], Values]] = {

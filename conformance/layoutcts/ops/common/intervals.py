@@ -30,7 +30,8 @@ class Interval(NamedTuple):
 
     def map(self, function: Callable[[Values], Values]) -> "Interval":
         """Rearranged, as by a reshape."""
-        return Interval(*(function(part) for part in np.broadcast_arrays(self.low, self.high, self.free)))
+        low, high, free = map(function, np.broadcast_arrays(self.low, self.high, self.free))
+        return Interval(low, high, free)
 
 
 def _to_f32(values: Values) -> Values:
@@ -88,11 +89,11 @@ class Intervals:
         return hull(corners, free)
 
     def select(self, condition: Interval, chosen: Interval, otherwise: Interval) -> Interval:
-        options = [
-            Interval(*(np.where(end != 0, x, y) for x, y in zip(chosen[:3], otherwise[:3], strict=True)))
-            for end in (condition.low, condition.high)
-        ]
-        either = union(*options)
+        def under(end: Values) -> Interval:
+            low, high, free = (np.where(end != 0, x, y) for x, y in zip(chosen[:3], otherwise[:3], strict=True))
+            return Interval(low, high, free)
+
+        either = union(under(condition.low), under(condition.high))
         return either._replace(free=either.free | condition.free)
 
     def rounded(self, function: Callable[[Values], Values], x: Interval) -> Interval:

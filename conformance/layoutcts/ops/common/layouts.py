@@ -31,7 +31,7 @@ EXECUTIONS = (
 
 def usual_tags(axes: Axes, low: int = 1, high: int = 5) -> list[str]:
     """The layouts that libraries write fast kernels for; or the first few of each rank, if the axes have none."""
-    found = []
+    found: list[str] = []
     for rank, tags in axes.by_rank(low, high).items():
         rest = LETTERS[2:rank]
         usual = [row_major(rank), channels_last(rank), "ba" if rank == 2 else f"b{rest}a"]

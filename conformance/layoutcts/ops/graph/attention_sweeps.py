@@ -96,7 +96,7 @@ def attention_undisplaced(axes: Axes) -> Grids:
     yield Grid("all", build, _precisions(axes), ("none", "explicit_causal", "added_padding"))
 
 
-def attention_training(axes: Axes) -> Grids:
+def attention_gradients(axes: Axes) -> Grids:
     """The forward pass with its statistics, and the backward pass that takes them."""
 
     def build(index: int, precision: str, mask: str, scale: str, backward: bool) -> Case:
@@ -137,7 +137,7 @@ def attention_long(axes: Axes) -> Grids:
 
 
 _STANDARD = (
-    *(attention_masks, attention_unpadded, attention_layouts, attention_tails, attention_precise, attention_training),
+    *(attention_masks, attention_unpadded, attention_layouts, attention_tails, attention_precise, attention_gradients),
     *(attention_undisplaced, attention_execution),
 )
 SWEEPS = (

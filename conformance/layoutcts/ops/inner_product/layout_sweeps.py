@@ -117,7 +117,7 @@ def permutations(axes: Axes) -> Grids:
                 (a, b) for a, b in pairs if a.replace("a", "") == b.replace("a", "") and "a" in (a[0], b[0], b[-1])
             ]
         classes = _classes(plain[0], plain[0])[: 7 if rank < 5 else 2]
-        problems = [Problem(*pair, dims, "ab") for dims in classes for pair in pairs]
+        problems = [Problem(src, weights, dims, "ab") for dims in classes for src, weights in pairs]
         yield Grid(f"rank{rank}", cross, problems, modes(axes, F32, BF16, INT8))
 
 
