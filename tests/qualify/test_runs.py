@@ -13,9 +13,9 @@ from pathlib import Path
 
 import execnet.script.socketserver
 import pytest
-from support import outcomes_in
 
 from layoutcts.plan.selection import Selection, families
+from support import outcomes_in
 
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")])}
@@ -156,20 +156,21 @@ def test_pytest_collects_the_families_of_the_plan():
 def test_xdist_socket_workers_over_loopback(plain, tmp_path):
     servers, transports = [], []
     try:
-        for _ in range(2):
+        for host in (tmp_path / "first", tmp_path / "second"):
+            shutil.copytree(ROOT / "generated", host / "generated")
             with socket.create_server(("127.0.0.1", 0)) as probe:
                 address = f"127.0.0.1:{probe.getsockname()[1]}"
             command = [sys.executable, "-u", execnet.script.socketserver.__file__, address]
-            servers.append(subprocess.Popen(command, cwd=ROOT, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True))
+            servers.append(subprocess.Popen(command, cwd=host, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True))
             assert "Entering Accept loop" in servers[-1].stdout.readline()
-            transports += ["--tx", f"socket={address}//chdir={ROOT}"]
-        done = run_pytest(*SELECTION, "--dist", "load", *transports, "--out", tmp_path)
+            transports += ["--tx", f"socket={address}//chdir={host}"]
+        done = run_pytest(*SELECTION, "--dist", "load", *transports, "--out", tmp_path / "out")
     finally:
         for server in servers:
             server.kill()
             server.communicate()
     assert done.returncode == 1, done.stdout + done.stderr
-    assert_same_results(tmp_path, plain)
+    assert_same_results(tmp_path / "out", plain)
 
 
 @pytest.mark.parametrize("spread", [[], ["-n", "2"]])
