@@ -3,7 +3,7 @@
 import ctypes
 import mmap
 from concurrent.futures import ThreadPoolExecutor
-from math import prod
+from math import inf, prod
 from time import perf_counter
 
 from layoutcts.cases.case import Case, operands
@@ -11,7 +11,6 @@ from layoutcts.cases.tensor import ANY, Tensor
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.tags import tag_blocks
 
-_ROUNDS, _ROUND_SECONDS = 4, 0.003
 _WORTH_A_THREAD = 1 << 17  # bytes
 
 
@@ -31,26 +30,35 @@ def _repeat(target: int, source: int, size: int, count: int) -> None:
         ctypes.memmove(target, source, size)  # ctypes lets go of the interpreter's lock
 
 
-def copy_seconds(moved: int, threads: int) -> float:
+class PlainCopy:
     """The C library's copy of half the bytes, since it reads and writes each, on one thread or on all if quicker."""
-    size = max(1, moved // 2)
-    buffers = [mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANON) for _ in range(2)]
-    source, target = (ctypes.addressof(ctypes.c_char.from_buffer(buffer)) for buffer in buffers)
-    for address in (source, target):
-        ctypes.memset(address, 1, size)
-    times: list[float] = []
-    end = perf_counter() + _ROUNDS * _ROUND_SECONDS
-    while len(times) < _ROUNDS or perf_counter() < end:
-        started = perf_counter()
-        ctypes.memmove(target, source, size)
-        times.append(perf_counter() - started)
-    if (threads := min(threads, size // _WORTH_A_THREAD)) > 1:
-        # Each thread repeats its share, so that waking it counts for little.
-        count, share = max(1, round(2 * _ROUND_SECONDS / min(times))), -(-size // threads)
-        shares = [(target + at, source + at, min(share, size - at), count) for at in range(0, size, share)]
-        with ThreadPoolExecutor(threads) as pool:
-            for _ in range(_ROUNDS):
+
+    def __init__(self, moved: int, threads: int) -> None:
+        self._size = size = max(1, moved // 2)
+        self._threads = min(threads, size // _WORTH_A_THREAD)
+        self._buffers = [mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANON) for _ in range(2)]
+        self._source, self._target = (ctypes.addressof(ctypes.c_char.from_buffer(each)) for each in self._buffers)
+        for address in (self._source, self._target):
+            ctypes.memset(address, 1, size)
+        self.seconds = inf  # the shortest so far
+
+    def take_turn(self, seconds: float) -> None:
+        end = perf_counter() + seconds
+        while True:
+            started = perf_counter()
+            ctypes.memmove(self._target, self._source, self._size)
+            self.seconds = min(self.seconds, (ended := perf_counter()) - started)
+            if ended >= end:
+                break
+        if self._threads > 1:
+            self._copy_in_shares(max(1, round(seconds / self.seconds)))
+
+    def _copy_in_shares(self, count: int) -> None:
+        """Each thread repeats its share, so that waking it counts for little."""
+        size, share = self._size, -(-self._size // self._threads)
+        shares = [(self._target + at, self._source + at, min(share, size - at)) for at in range(0, size, share)]
+        with ThreadPoolExecutor(self._threads) as pool:
+            for repeats in (1, count):  # the first pass starts the threads and fills their caches
                 started = perf_counter()
-                list(pool.map(_repeat, *zip(*shares, strict=True)))
-                times.append((perf_counter() - started) / count)
-    return min(times)
+                list(pool.map(_repeat, *zip(*shares, strict=True), [repeats] * len(shares)))
+                self.seconds = min(self.seconds, (perf_counter() - started) / repeats)

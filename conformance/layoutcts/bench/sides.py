@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from layoutcts.bench.copying import PlainCopy, moved_bytes
 from layoutcts.bench.trial import Untimed, step
 from layoutcts.cases.case import Case
 from layoutcts.cases.outcomes import Outcome
@@ -16,9 +17,9 @@ from layoutcts.runner.supervisor import WorkerDied
 from layoutcts.runner.workers import Worker
 
 PASSED = Outcome.PASSED.total
-ROUNDS, ROUND_SECONDS = 5, 0.006
+ROUNDS, ROUND_SECONDS = 10, 0.005
 # A slow kernel sits out the rounds after this much time; a very slow one is timed by its first execution alone.
-_ENOUGH_SECONDS, _ONCE_SECONDS = 0.1, 1.0
+_ENOUGH_SECONDS, _ONCE_SECONDS = 0.15, 1.0
 
 
 @dataclass
@@ -107,7 +108,8 @@ def _together(sides: Sequence[Side], name: str) -> None:
         side.finish(limited=False)
 
 
-def time_case(case: Case, sides: Sequence[Side]) -> list[Timing]:
+def time_case(case: Case, sides: Sequence[Side], with_copy: bool) -> tuple[list[Timing], float | None]:
+    """Also a plain copy's time. It takes a turn in every round, so that it meets the same disturbances."""
     for side in sides:
         side.timing = Timing()
         side.timing.kernel = side.do("create", case) or None
@@ -118,7 +120,11 @@ def time_case(case: Case, sides: Sequence[Side]) -> list[Timing]:
     repeated = [side for side in sides if side.running and first[side] < _ONCE_SECONDS]
     times: dict[Side, list[float]] = {side: [] for side in sides}
     spent = dict.fromkeys(sides, 0.0)
+    with_copy = with_copy and any(side.running for side in sides)
+    copy = PlainCopy(moved_bytes(case), case.setup.threads) if with_copy else None
     for turn in range(ROUNDS):
+        if copy:
+            copy.take_turn(ROUND_SECONDS)
         for side in repeated[:: -1 if turn % 2 else 1]:
             if side.running and (spent[side] < _ENOUGH_SECONDS or turn < 2):
                 started = time.perf_counter()
@@ -129,4 +135,4 @@ def time_case(case: Case, sides: Sequence[Side]) -> list[Timing]:
         if side.running:
             side.timing.seconds = min(times[side] or [first[side]])
         side.close_case()
-    return [side.timing for side in sides]
+    return [side.timing for side in sides], copy.seconds if copy else None

@@ -57,7 +57,6 @@ def _selected(options: argparse.Namespace) -> "tuple[list[Case], Counter[str]]":
 
 def _measure(options: argparse.Namespace) -> dict[str, Any]:
     from layoutcts.bench import figures
-    from layoutcts.bench.copying import copy_seconds, moved_bytes
     from layoutcts.bench.sides import Side, time_case
     from layoutcts.qualify.manifest import host_of
     from layoutcts.report.progress import progress
@@ -78,9 +77,7 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
         sides = [Side(worker, options.case_timeout) for worker in workers]
         advance = stack.enter_context(progress(len(cases)))
         for case in cases:
-            timings = time_case(case, sides)
-            moves = case.op in figures.MOVING_OPS and any(timing.seconds for timing in timings)
-            copy = copy_seconds(moved_bytes(case), case.setup.threads) if moves else None
+            timings, copy = time_case(case, sides, with_copy=case.op in figures.MOVING_OPS)
             rows.append(figures.row_of(case, timings, copy))
             totals[timings[0].outcome] += 1
             advance(1, totals)
