@@ -11,9 +11,10 @@ from support import require
 
 WAIVER = 'format_version = 1\n[[waiver]]\nreason = {}\nlink = {}\nrules = "R10"\nwhen = "op = reorder"'
 BROADCAST = "binary.add/src=f32:abc:2x3x4/src1=s8:acb:1x3x1/dst=f32:abc:2x3x4"
+REFUSED = "reorder/src=f64:abcd:1x1x1x2/dst=f64:abcd:1x1x1x3"
 CRASH = reorder("u8:cdba", "f32:acdb")
 OUTCOMES = {case: "u" if "src=bf16" in case else "pf"["dst=s8:aBcd8b" in case] for case in reorders()}
-OUTCOMES |= {CRASH: "c", BROADCAST: "f"}
+OUTCOMES |= {CRASH: "c", BROADCAST: "f", REFUSED: "i"}
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def test_the_page_stands_alone_and_leads_with_the_verdict_and_groups(page, folde
         (folder / "report.html").as_uri()
     ]
     assert page.text("h1") == "Not conformant"
-    assert "37 of 1,153 cases broke a rule" in page.text("#verdict")
+    assert "37 of 1,154 cases broke a rule" in page.text("#verdict")
     assert "dst.dtype = s8" in page.text("#groups")
     assert "jit\t100.0%\t864\t36" in page.text("#kernels")
     assert page.evaluate("document.querySelector('#waivers a').href") == "https://example.com/7"
@@ -58,11 +59,11 @@ def test_the_page_stands_alone_and_leads_with_the_verdict_and_groups(page, folde
 def test_each_cell_counts_its_cases(page, subject, aspect):
     expected = Counter()
     for case, letter in OUTCOMES.items():
-        if case != BROADCAST:
+        if case not in (BROADCAST, REFUSED):
             expected[*(getattr(side, aspect) for side in parse_id(case).tensors.values()), "pfcu".index(letter)] += 1
     matrix = page.evaluate(
         f"{{ const m = page.matrices.find((m) => m.op === 'reorder' && m.subject === '{subject}');"
-        "({...m, grid: [...m.grid]}) }"
+        "({...m, grid: [...m.grid.entries()].filter(([, cell]) => cell >= 0)}) }"
     )
     shown = Counter()
     for place, cell in matrix["grid"]:

@@ -64,7 +64,7 @@ class Census:
         self._rows: _Rows = defaultdict(lambda: defaultdict(int))
 
     def add(self, record: Record) -> None:
-        rows, notes = self._rows, Counter[tuple[str, int, str]]()
+        rows, notes, idle = self._rows, Counter[tuple[str, int, str]](), str(Outcome.PASSED_IDLE)
         for text, letter, note in zip(record.ids, record.outcomes, record.note_of, strict=True):
             if not (weight := _WEIGHTS.get(letter)) or not (match := _USUAL.match(text)):
                 continue
@@ -72,6 +72,8 @@ class Census:
                 match.groups()
             )
             notes[op, note, letter] += 1
+            if letter == idle:  # in a map, a right refusal would read as support
+                continue
             first, last = "src", "dst"
             if not src_type:
                 if not (numbered := _NUMBERED.findall(text)):

@@ -57,6 +57,14 @@ def _explanation(summary: dict[str, Any]) -> str:
     return f"The whole profile ran and passed{', but for ' * bool(limits)}{' and '.join(limits)}."
 
 
+def _scope(summary: dict[str, Any]) -> str:
+    selection = summary["selection"]
+    if summary["profile"] == "listed" or selection["product"]:
+        return "chosen cases"
+    narrowed = selection["ops"] or selection["sweeps"] or any(selection["filter"].values()) or summary["shard"][1] > 1
+    return f"{'part of the ' * bool(narrowed)}{summary['profile']} profile"
+
+
 def _facts(summary: dict[str, Any]) -> dict[str, str]:
     backend, host, seconds = summary["backend"], summary["host"], summary["seconds"]
     selection = summary["selection"] | summary["selection"].get("filter", {})
@@ -131,6 +139,7 @@ class Page:
                 summary=summary,
                 backend=summary["backend"],
                 verdict=summary["verdict"].replace("_", " ").capitalize(),
+                scope=_scope(summary),
                 explanation=_explanation(summary),
                 operations={op: _by_kind(packed) for op, packed in sorted(census.operations.items())},
                 groups=list(enumerate(self._groups, 1)),

@@ -1,7 +1,8 @@
-// The matrices. They are drawn on canvas, since one may have 64,000 cells.
+// The matrices. They are drawn on canvas, since one may have 100,000 cells.
 
 const KINDS = ["passed", "failing", "waived", "unsupported"];
 const LABEL_PIXELS = 11;
+const FAILING_PIXELS = 3;
 
 const colours = Object.fromEntries(
   [...KINDS, "partly", "some-failing", "empty", "quiet"].map((name) => [
@@ -22,22 +23,21 @@ function colourOf([passed, failing, waived, unsupported]) {
 }
 
 function unpackMatrix(matrix) {
-  matrix.grid = new Map();
-  matrix.totals = KINDS.map(() => 0);
-  let place = 0;
-  matrix.steps.forEach((step, index) => {
-    matrix.grid.set((place += step), matrix.cells[index]);
-    matrix.palette[matrix.cells[index]].forEach((count, kind) => (matrix.totals[kind] += count));
-  });
+  const { steps, cells, palette } = matrix;
+  const grid = new Int32Array(matrix.rows.length * matrix.columns.length).fill(-1);
+  const uses = new Int32Array(palette.length);
+  for (let at = 0, place = 0; at < cells.length; at++) uses[(grid[(place += steps[at])] = cells[at])]++;
+  matrix.grid = grid;
+  matrix.totals = KINDS.map((_, kind) => palette.reduce((sum, counts, at) => sum + counts[kind] * uses[at], 0));
   matrix.view = matrix.roles.join(" × ");
 }
 
 const failingIn = (matrices) => matrices.reduce((sum, matrix) => sum + matrix.totals[1], 0);
 
-// What a reader would look at first: the most cells among those with failures, or waivers, or else among all.
+// What a reader would look at first: failures, or else waivers; then the familiar rank 4; then the most cells.
 function mostTelling(matrices) {
   const tier = ({ totals }) => (totals[1] ? 2 : totals[2] ? 1 : 0);
-  const lead = (a, b) => tier(a) - tier(b) || a.grid.size - b.grid.size;
+  const lead = (a, b) => tier(a) - tier(b) || (a.rank === 4) - (b.rank === 4) || a.cells.length - b.cells.length;
   return matrices.reduce((best, matrix) => (lead(matrix, best) > 0 ? matrix : best));
 }
 
@@ -112,7 +112,7 @@ class Panel {
     const room = Math.max(200, this.figure.clientWidth - left);
     const fit = (count, pixels) => Math.max(1, Math.floor(Math.min(22, pixels / count) * scale)) / scale;
     const width = fit(columns.length, room);
-    const height = fit(rows.length, Math.max(room, 640));
+    const height = fit(rows.length, this.zoom ? Math.max(room, 640) : room);
     this.layout = { rows, columns, left, top, width, height };
     canvas.width = (left + columns.length * width) * scale;
     canvas.height = (top + rows.length * height) * scale;
@@ -122,12 +122,24 @@ class Panel {
 
     const fills = matrix.palette.map(colourOf);
     const gap = Math.min(width, height) >= 6 ? 1 : 0;
-    rows.forEach((row, y) =>
-      columns.forEach((column, x) => {
-        context.fillStyle = fills[matrix.grid.get(row * matrix.columns.length + column)] ?? colours.empty;
-        context.fillRect(left + x * width, top + y * height, width - gap, height - gap);
-      }),
-    );
+    const failing = [];
+    rows.forEach((row, y) => {
+      const cellAt = (x) => matrix.grid[row * matrix.columns.length + columns[x]];
+      for (let x = 0, end = 1; x < columns.length; x = end++) {
+        const cell = cellAt(x);
+        while (!gap && end < columns.length && cellAt(end) === cell) end++;
+        const box = [left + x * width, top + y * height, (end - x) * width - gap, height - gap];
+        context.fillStyle = fills[cell] ?? colours.empty;
+        context.fillRect(...box);
+        if (matrix.palette[cell]?.[1]) failing.push([fills[cell], ...box]);
+      }
+    });
+    // One failing cell among thousands must still catch the eye.
+    const rim = Math.max(0, FAILING_PIXELS - Math.min(width, height)) / 2;
+    for (const [fill, x, y, across, down] of rim ? failing : []) {
+      context.fillStyle = fill;
+      context.fillRect(x - rim, y - rim, across + 2 * rim, down + 2 * rim);
+    }
 
     const spaced = (places, size) => [...places.entries()].filter(([at]) => at % Math.ceil(LABEL_PIXELS / size) === 0);
     Object.assign(context, { font, fillStyle: colours.quiet, textBaseline: "middle", textAlign: "right" });
@@ -148,7 +160,7 @@ class Panel {
     const row = layout.rows[Math.floor((event.clientY - box.top - layout.top) / layout.height)];
     const column = layout.columns[Math.floor((event.clientX - box.left - layout.left) / layout.width)];
     if (row === undefined || column === undefined) return null;
-    const counts = matrix.palette[matrix.grid.get(row * matrix.columns.length + column)] ?? [];
+    const counts = matrix.palette[matrix.grid[row * matrix.columns.length + column]] ?? [];
     return { row: matrix.rows[row], column: matrix.columns[column], counts, broken: counts[1] || counts[2] };
   }
 
