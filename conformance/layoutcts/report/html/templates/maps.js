@@ -2,6 +2,7 @@
 
 const KINDS = ["passed", "failing", "waived", "unsupported"];
 const LABEL_PIXELS = 11;
+const AXIS_TITLE_PIXELS = 90;
 const FAILING_PIXELS = 3;
 
 const colours = Object.fromEntries(
@@ -114,8 +115,8 @@ class Panel {
     const width = fit(columns.length, room);
     const height = fit(rows.length, this.zoom ? Math.max(room, 640) : room);
     this.layout = { rows, columns, left, top, width, height };
-    canvas.width = (left + columns.length * width) * scale;
-    canvas.height = (top + rows.length * height) * scale;
+    canvas.width = (left + Math.max(columns.length * width, AXIS_TITLE_PIXELS)) * scale;
+    canvas.height = (top + Math.max(rows.length * height, AXIS_TITLE_PIXELS)) * scale;
     canvas.style.width = `${canvas.width / scale}px`;
     canvas.setAttribute("aria-label", `${matrix.op}, ${matrix.subject}, ${matrix.view}: ${countsText(matrix.totals)}`);
     context.scale(scale, scale);
