@@ -70,6 +70,9 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
         backends.append((options.against or options.backend, options.against_isa or options.isa))
     if remote := [spec for spec, _ in backends if spec.startswith("remote:")]:
         raise UsageError(f"backend {remote[0]!r}: a remote backend cannot be timed; run bench on the target itself")
+    if options.threads > 1:
+        # Woken together, two spinning threads may land on one core, where each call then takes a time slice.
+        os.environ.setdefault("OMP_PROC_BIND", "spread")
     rows, totals = [], Counter[str]()
     with ExitStack() as stack:
         workers = [stack.enter_context(Worker(Settings(*backend, spin=True))) for backend in backends]
