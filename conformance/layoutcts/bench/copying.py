@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 from concurrent.futures import ThreadPoolExecutor
 from math import inf, prod
 from time import perf_counter
@@ -25,7 +26,9 @@ def moved_bytes(case: Case) -> int:
     return sum(map(tensor_bytes, operands(case).values()))
 
 
-def _repeat(target: int, source: int, size: int, count: int) -> None:
+def _repeat(index: int, target: int, source: int, size: int, count: int, cores: list[int]) -> None:
+    if cores:
+        os.sched_setaffinity(0, {cores[index % len(cores)]})  # of this thread alone
     for _ in range(count):
         ctypes.memmove(target, source, size)  # ctypes lets go of the interpreter's lock
 
@@ -57,8 +60,10 @@ class PlainCopy:
         """Each thread repeats its share, so that waking it counts for little."""
         size, share = self._size, -(-self._size // self._threads)
         shares = [(self._target + at, self._source + at, min(share, size - at)) for at in range(0, size, share)]
+        cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
         with ThreadPoolExecutor(self._threads) as pool:
             for repeats in (1, count):  # the first pass starts the threads and fills their caches
                 started = perf_counter()
-                list(pool.map(_repeat, *zip(*shares, strict=True), [repeats] * len(shares)))
+                for done in [pool.submit(_repeat, i, *part, repeats, cores) for i, part in enumerate(shares)]:
+                    done.result()
                 self.seconds = min(self.seconds, (perf_counter() - started) / repeats)
