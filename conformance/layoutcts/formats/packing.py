@@ -57,16 +57,25 @@ class Placement:
 
     __slots__ = ("buffer_bytes", "dtype", "gapless", "geometry", "image_bytes", "offsets", "owned", "pages", "size")
 
-    def __init__(self, geometry: Geometry, dtype: DType) -> None:
+    size: int
+    gapless: bool
+    offsets: Offsets
+    owned: Offsets
+
+    def __init__(self, geometry: Geometry, dtype: DType, other_type: "Placement | None" = None) -> None:
+        """`other_type` is a placement of the same geometry, if one is at hand."""
         self.geometry, self.dtype = geometry, dtype
-        self.size = geometry.size
-        self.buffer_bytes = self.image_bytes = dtype.byte_count(self.size)
-        self.offsets = self.owned = element_offsets(geometry)
         self.pages: Offsets | None = None
-        owned_dims = geometry.owned_dims
-        self.gapless = prod(owned_dims) == self.size and 0 not in geometry.strides
-        if not self.gapless and owned_dims != geometry.dims:
-            self.owned = element_offsets(geometry, owned_dims)
+        if other_type and other_type.pages is None:
+            self.size, self.gapless = other_type.size, other_type.gapless
+            self.offsets, self.owned = other_type.offsets, other_type.owned
+        else:
+            self.size, owned_dims = geometry.size, geometry.owned_dims
+            self.gapless = prod(owned_dims) == self.size and 0 not in geometry.strides
+            self.offsets = self.owned = element_offsets(geometry)
+            if not self.gapless and owned_dims != geometry.dims:
+                self.owned = element_offsets(geometry, owned_dims)
+        self.buffer_bytes = self.image_bytes = dtype.byte_count(self.size)
         if self.buffer_bytes >= SPARSE_FROM_BYTES and not self.gapless and self.owned.size * PAGE < self.buffer_bytes:
             self._keep_touched_pages()
 

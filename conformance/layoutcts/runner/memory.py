@@ -13,14 +13,16 @@ from layoutcts.formats.packing import PAGE, Bytes, Offsets
 _ffi = ffi_for("""
 int mprotect(uintptr_t, size_t, int);
 int memcmp(uintptr_t, uintptr_t, size_t);
-uintptr_t memcpy(uintptr_t, uintptr_t, size_t);
+void memcpy(uintptr_t, uintptr_t, size_t);
+void memset(uintptr_t, int, size_t);
 """)
 _libc = _ffi.dlopen(None)
-_memcmp, _memcpy = _libc.memcmp, _libc.memcpy
+_memcmp, _memcpy, _memset = _libc.memcmp, _libc.memcpy, _libc.memset
 _BYTE_ARRAY, _INTEGER = _ffi.typeof("char[]"), _ffi.typeof("uintptr_t")
 
 _GUARD_BYTES = 16 * mmap.PAGESIZE
 _KEPT_BYTES = 8 << 20  # a larger mapping is given back once a smaller one will do
+_FILLED_FROM_BYTES = 8 << 10  # from here on, three calls cost less than reading an image that is not in the cache
 _NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
 
 
@@ -31,11 +33,12 @@ def _address(data: Any) -> int:
 class Image:
     """The bytes of a buffer, with `margin` sentinel bytes on both sides. A sparse one holds only some pages."""
 
-    __slots__ = ("address", "frame", "margin", "pages", "size")
+    __slots__ = ("address", "frame", "margin", "pages", "size", "uniform")
 
     def __init__(self, frame: Bytes, margin: int, size: int, pages: Offsets | None = None) -> None:
         self.frame, self.margin, self.size, self.pages = frame, margin, size, pages
         self.address = _address(frame)
+        self.uniform: int | None = None  # the byte of the whole body, if it has just one
 
     @property
     def body(self) -> Bytes:
@@ -89,6 +92,10 @@ class Arena:
         if image.pages is not None:
             for source, target, length in image.spans(lead, trail):
                 _memcpy(buffer[0] + target, image.address + source, length)
+        elif image.uniform is not None and size > _FILLED_FROM_BYTES:
+            _memcpy(buffer[0], image.address + image.margin - lead, lead)
+            _memset(buffer[0] + lead, image.uniform, size)
+            _memcpy(buffer[0] + lead + size, image.address + image.margin + size, trail)
         elif image is not self._holds or buffer != self.buffer:
             _memcpy(buffer[0], image.address + image.margin - lead, total)
         self.buffer, self._holds = buffer, None

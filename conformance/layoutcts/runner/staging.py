@@ -1,6 +1,6 @@
 """From a case to the bytes of each buffer, before and after a right execution."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -92,8 +92,8 @@ class Stager:
         self._answers: ByteCache[Answer] = ByteCache(16 << 20)
         self._codes: ByteCache[Codes] = ByteCache(16 << 20)
         self._placements: ByteCache[Placement] = ByteCache(24 << 20)
-        self._images: ByteCache[Image] = ByteCache(32 << 20)
-        self._outputs: ByteCache[tuple[Image, Image]] = ByteCache(24 << 20)
+        self._poison: ByteCache[Image] = ByteCache(16 << 20)
+        self._staged: ByteCache[Staged] = ByteCache(56 << 20)
 
     def answer(self, case: Case) -> Answer:
         op, variant, tensors, attrs, setup, program = case
@@ -113,11 +113,12 @@ class Stager:
         return codes
 
     def placement(self, geometry: Geometry, dtype: DType) -> Placement:
-        key = geometry, dtype.bits
-        if found := self._placements.get(key):
+        """Cases of one layout mostly follow each other in several types, which share the offsets."""
+        found = self._placements.get(geometry)
+        if found and found.dtype.bits == dtype.bits:
             return found
-        found = Placement(geometry, dtype)
-        return self._placements.put(key, found, found.owned.nbytes)
+        found = Placement(geometry, dtype, found)
+        return self._placements.put(geometry, found, found.owned.nbytes)
 
     def stage(
         self, case: Case, answer: Answer, layouts: Mapping[str, Geometry | None], sizes: Mapping[str, int], pack: Packer
@@ -125,34 +126,40 @@ class Stager:
         """In place, the buffer is staged once, as dst."""
         staged = []
         for role, tensor in operands(case).items():
-            dtype, size, is_output = DTYPES[tensor.dtype], sizes.get(role, 0), role in answer.expected
             if role == "src" and case.setup.inplace:
                 continue
-            if tensor.format != ANY:
-                geometry = geometry_of(tensor)
-            elif resolved := layouts.get(role):
-                check_resolved(role, tensor, resolved, sizes.get(role))
-                geometry = resolved
-            elif role not in layouts or is_output:
-                raise Unresolved(f"no layout is reported for {role}, which is `any`")
-            else:
-                plain = self.image(
-                    answer.inputs[role], geometry_of(dense(tensor.dtype, tensor.dims)), dtype, 0, INPUT_FILL
-                )
-                image = self.framed(pack(role, plain, size), INPUT_FILL)
-                staged.append(Staged(role, dtype, None, image, image))
+            size, is_output, resolved = sizes.get(role), role in answer.expected, layouts.get(role)
+            if tensor.format == ANY and not resolved:
+                if role not in layouts or is_output:
+                    raise Unresolved(f"no layout is reported for {role}, which is `any`")
+                staged.append(self._packed_by_backend(answer, role, tensor, size or 0, pack))
                 continue
-            if is_output:
-                key: Hashable = (answer, role, geometry, size)
-                before, after = self._outputs.get(key) or self._output_images(key, answer, role, geometry, dtype, size)
-                staged.append(Staged(role, dtype, geometry, before, after, True))
-            else:
-                key = (answer.sources[role], geometry, size)
-                if not (found := self._images.get(key)):
-                    found = self.image(answer.inputs[role], geometry, dtype, size, INPUT_FILL)
-                    self._images.put(key, found, found.frame.size)
-                staged.append(Staged(role, dtype, geometry, found, found))
+            key = (answer if is_output else answer.sources[role], role, tensor, resolved, size)
+            if not (found := self._staged.get(key)):
+                found = self._laid_out(answer, role, tensor, resolved, size)
+                self._staged.put(key, found, found.before.frame.size * (1 + is_output))
+            staged.append(found)
         return staged
+
+    def _laid_out(
+        self, answer: Answer, role: str, tensor: Tensor, resolved: Geometry | None, size: int | None
+    ) -> Staged:
+        if tensor.format == ANY and resolved:
+            check_resolved(role, tensor, resolved, size)
+            geometry = resolved
+        else:
+            geometry = geometry_of(tensor)
+        dtype = DTYPES[tensor.dtype]
+        if role in answer.expected:
+            return Staged(role, dtype, geometry, *self._output_images(answer, role, geometry, dtype, size or 0), True)
+        image = self.image(answer.inputs[role], geometry, dtype, size or 0, INPUT_FILL)
+        return Staged(role, dtype, geometry, image, image)
+
+    def _packed_by_backend(self, answer: Answer, role: str, tensor: Tensor, size: int, pack: Packer) -> Staged:
+        dtype = DTYPES[tensor.dtype]
+        plain = self.image(answer.inputs[role], geometry_of(dense(tensor.dtype, tensor.dims)), dtype, 0, INPUT_FILL)
+        image = self.framed(pack(role, plain, size), INPUT_FILL)
+        return Staged(role, dtype, None, image, image)
 
     def image(self, codes: Codes, geometry: Geometry, dtype: DType, size: int, fill: int, padding: int = 0) -> Image:
         placement = self.placement(geometry, dtype)
@@ -166,17 +173,19 @@ class Stager:
         return Image(np.pad(body, self.margin, constant_values=fill), self.margin, body.size)
 
     def poisoned(self, size: int) -> Image:
-        if found := self._images.get(size):
+        if found := self._poison.get(size):
             return found
         frame = np.full(size + 2 * self.margin, POISON, np.uint8)
         frame[: self.margin] = frame[-self.margin :] = OUTPUT_FILL
-        return self._images.put(size, Image(frame, self.margin, size), size)
+        image = Image(frame, self.margin, size)
+        image.uniform = POISON
+        return self._poison.put(size, image, size)
 
     def scratch(self, size: int) -> Staged:
         return Staged("scratch", DTYPES["u8"], None, self.poisoned(size), None)
 
     def _output_images(
-        self, key: Hashable, answer: Answer, role: str, geometry: Geometry, dtype: DType, size: int
+        self, answer: Answer, role: str, geometry: Geometry, dtype: DType, size: int
     ) -> tuple[Image, Image]:
         """Poison is NaN where no result is NaN; else the complement of the result, which differs in every element."""
         expected = answer.expected[role]
@@ -190,7 +199,7 @@ class Stager:
             and not np.isnan(expected.view(np.float32) if dtype.name == "f32" else decode(expected, dtype)).any()
         ):
             if whole:
-                return self._outputs.put(key, (self.poisoned(after.size), after), after.size)
+                return self.poisoned(after.size), after
             before = self.image(expected | ~expected, geometry, dtype, size, OUTPUT_FILL, POISON)
         elif whole:
             frame = np.invert(after.frame)
@@ -198,4 +207,4 @@ class Stager:
             before = Image(frame, self.margin, after.size)
         else:
             before = self.image(~expected, geometry, dtype, size, OUTPUT_FILL, POISON)
-        return self._outputs.put(key, (before, after), 2 * after.frame.size)
+        return before, after
