@@ -45,7 +45,7 @@ SWEEPS = {
         "far_offsets",
         # Threads, a second execution and misaligned buffers x tiny, ragged and cache-sized shapes x the usual tags.
         "execution",
-        # What the other sweeps keep apart: zero points with scales along an axis, and views with threads and rank 5.
+        # What the other sweeps keep apart: attributes with each other and with every type pair; views with threads.
         "combinations",
         # Empty tensors, invalid problems, and problems past a limit.
         "refusals",

@@ -3,4 +3,6 @@
 Importing this package must not import NumPy: a worker loads its backend's library first.
 """
 
+__all__ = ["__version__"]
+
 __version__ = "0.1.0"

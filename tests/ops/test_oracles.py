@@ -153,6 +153,11 @@ def test_creation_checks(text, demand):
     assert operation("binary").validity(parse_case(text)).demand is demand
 
 
+def test_a_boolean_is_no_integer_that_could_have_a_zero_point():
+    case = parse_case("reorder/src=boolean:a:2/dst=s8:a:2/zero_points=src:0")
+    assert operation("reorder").validity(case).demand is Demand.COMPUTE_OR_REFUSE
+
+
 def test_the_bit_pattern_shapes_hold_their_whole_tables():
     for src in ("f64", "f32", "s32", "s64", "bf16", "u4"):
         for dst in DTYPES:

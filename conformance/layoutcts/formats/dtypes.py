@@ -17,6 +17,10 @@ class DType(NamedTuple):
     has_nan: bool = False
 
     @property
+    def integer(self) -> bool:
+        return not self.floating and self.name != "boolean"
+
+    @property
     def item_bytes(self) -> int:
         return max(1, self.bits // 8)
 

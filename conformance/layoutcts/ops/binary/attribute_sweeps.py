@@ -158,6 +158,15 @@ def combinations(axes: Axes) -> Grids:
         for which, attrs in enumerate(attributes(problem.dims))
     ]
     yield listed("views", (case for base in bases for case in layouts.mixed_views(base, ("dst",))))
+    bases = [binary(axes.variants[0], alike("ab", (3, 5)), mix) for mix in axes.offered(*MAIN_TYPES[:2])]
+    yield listed("windows", (case for base in bases for case in layouts.small_windows(base, "dst")))
+    sides = [
+        (alike(tag, dims), Attrs(post_ops=(PostOp("sub", operand=side),)))
+        for tag, dims in _usual(axes, 2, 4)
+        if "A" not in tag
+        for side in post_op_chains.blocked_operands(dims)
+    ]
+    yield Grid("operands", lambda _, row: binary(axes.variants[0], row[0], types[0], row[1]), sides)
 
 
 _STANDARD = (type_triples, padded_algorithms, in_place, values, post_op_algorithms, post_op_operands, combinations)

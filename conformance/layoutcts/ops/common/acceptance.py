@@ -88,12 +88,8 @@ def _e4m3_saturates(actual: Values, bounds: Interval, dtype: DType) -> Values:
     return np.asarray(above & (actual == dtype.highest) | below & (actual == dtype.lowest))
 
 
-def _is_integer(dtype: DType) -> bool:
-    return not dtype.floating and dtype.name != "boolean"
-
-
 def _integer_truncates(actual: Values, bounds: Interval, dtype: DType) -> Values:
-    return _between(actual, np.trunc(bounds.low), np.trunc(bounds.high), dtype) if _is_integer(dtype) else NOWHERE
+    return _between(actual, np.trunc(bounds.low), np.trunc(bounds.high), dtype) if dtype.integer else NOWHERE
 
 
 def _may_wrap(bounds: Interval, dtype: DType) -> Values:
@@ -105,12 +101,12 @@ def _may_wrap(bounds: Interval, dtype: DType) -> Values:
 
 
 def _unsigned_wraps(actual: Values, bounds: Interval, dtype: DType) -> Values:
-    return _may_wrap(bounds, dtype) & (actual == bounds.low % 2.0**dtype.bits) if _is_integer(dtype) else NOWHERE
+    return _may_wrap(bounds, dtype) & (actual == bounds.low % 2.0**dtype.bits) if dtype.integer else NOWHERE
 
 
 def _integer_overflow(actual: Values, bounds: Interval, dtype: DType) -> Values:
     beyond = (bounds.low <= dtype.lowest - 1.0) | (bounds.high >= dtype.highest + 1.0)
-    return beyond & ~_may_wrap(bounds, dtype) if _is_integer(dtype) else NOWHERE
+    return beyond & ~_may_wrap(bounds, dtype) if dtype.integer else NOWHERE
 
 
 # What each allowance about the last conversion accepts.

@@ -16,6 +16,7 @@ from layoutcts.ops.common.sweeps import Axes, turn, unique, unique_cases
 UNNAMED_TAGS = (
     *("A3a", "A16a", "A4a2a", "aB3b", "BA5a3b", "aBc3b", "aBc7b5b", "abC8c", "CbA3a4c", "ABC2a3b4c", "aBcd6b"),
     *("aBcd128b", "abCd4c", "dcBa2b2b2b", "aBCD2d2c4b", "aBcdE3e5b", "abcdeFg4f", "abcdefghijkL3l"),
+    *("Abcdefg4a", "abcdefgH4h", "ABcdefghiJ2a2b2j"),
     *openvino_only_tags(),
 )
 
@@ -127,6 +128,13 @@ def unusual(case: Case, kind: str, outputs: tuple[str, ...]) -> Iterator[Case]:
         for role, tensor in case.tensors.items():
             if role not in outputs and max(tag_blocks(tensor.format)) == 1:
                 yield from (case.with_tensor(role, option) for option in repeated(tensor))
+
+
+def small_windows(case: Case, role: str) -> list[Case]:
+    """A matrix that is smaller than a block of either dim, as each view of a tensor that is blocked in both."""
+    tensors = [case.tensors[role]._replace(format=tag) for tag in ("AB16a16b", "AB16b16a", "AB8b8a")]
+    options = unique(option for tensor in tensors for option in views(tensor) + explicitly_padded(tensor))
+    return [case.with_tensor(role, option) for option in options]
 
 
 def mixed_views(case: Case, outputs: tuple[str, ...]) -> list[Case]:

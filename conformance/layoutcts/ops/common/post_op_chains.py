@@ -2,7 +2,7 @@
 
 from layoutcts.cases.case import BINARY_ALGORITHMS, PostOp
 from layoutcts.cases.tensor import ANY, Tensor, dense
-from layoutcts.formats.tags import Dims, channels_last, row_major
+from layoutcts.formats.tags import Dims, Tag, channels_last, row_major
 from layoutcts.ops.common import layouts
 from layoutcts.ops.common.shapes import with_ones
 from layoutcts.ops.common.sweeps import unique
@@ -41,6 +41,13 @@ def every_broadcast(tag: str, dims: Dims) -> list[Tensor]:
     tags = unique([tag, row_major(rank), channels_last(rank), ANY])
     sides = [Tensor("f32", other, with_ones(dims, mask)) for mask in range(1 << rank) for other in tags]
     return unique([*sides, Tensor("f32", row_major(rank)[::-1], dims)])
+
+
+def blocked_operands(dims: Dims) -> list[Tensor]:
+    """An f32 operand under every mask, with a block on each dim in turn, whatever the layout of dst."""
+    order = tuple(range(len(dims)))
+    tags = [str(Tag(order, ((4, dim),))) for dim in order]
+    return unique(Tensor("f32", tag, with_ones(dims, mask)) for mask in range(1 << len(dims)) for tag in tags)
 
 
 def every_view(tag: str, dims: Dims) -> list[Tensor]:

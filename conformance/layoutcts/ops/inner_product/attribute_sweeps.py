@@ -105,6 +105,10 @@ def combinations(axes: Axes) -> Grids:
     problems += [Problem("ab", ANY, (5, 11, 19), "ab"), Problem("acdb", "acdb", (3, 11, 9, 2, 3), "ab")]
     bases = [fused(0, problem, mode) for problem in problems for mode in modes(axes, F32, INT8)]
     yield listed("views", (case for base in bases for case in layouts.mixed_views(base, outputs(base))))
+    bases = [inner_product(Problem("ab", "ab", (3, 5, 2), "ab"), mode) for mode in modes(axes, F32)]
+    yield listed("windows", (case for base in bases for case in layouts.small_windows(base, outputs(base)[0])))
+    sides = [Attrs(post_ops=(PostOp("sub", operand=side),)) for side in post_op_chains.blocked_operands((5, 11))]
+    yield Grid("operands", cross, problems[:3], modes(axes, F32, INT8, passes=(FORWARD,)), sides)
 
 
 def _broken(base: Case) -> Iterator[Case]:

@@ -297,7 +297,7 @@ def execution(axes: Axes) -> Grids:
 
 
 def combinations(axes: Axes) -> Grids:
-    """What the other sweeps keep apart: zero points with scales along an axis, and views with threads and rank 5."""
+    """What the other sweeps keep apart: attributes with each other and with every type pair; views with threads."""
 
     def quantized(_: int, problem: Problem, types: Types, scaled: str, mask: int) -> Case:
         integers = [role for role, name in zip(("src", "dst"), types, strict=True) if not DTYPES[name].floating]
@@ -309,6 +309,23 @@ def combinations(axes: Axes) -> Grids:
     problems = _matrices(axes) + [("abcde", tag, (2, 9, 3, 2, 5)) for tag in ("abcde", "acdeb", "aBcde8b")]
     bases = [reorder(problem, types) for problem in problems for types in axes.offered(*MAIN_TYPES[:2])]
     yield listed("views", (case for base in bases for case in layouts.mixed_views(base, ("dst",))))
+    bases = [reorder(("ab", "ab", (3, 5)), types) for types in axes.offered(*MAIN_TYPES)]
+    yield listed(
+        "windows", (case for base in bases for role in base.tensors for case in layouts.small_windows(base, role))
+    )
+    # A type pair that a fast kernel declines reaches another, which may take one attribute and not two.
+    alone = [Quantization(role, mask) for role in ("src", "dst") for mask in (0, 2)]
+    rows = [
+        (types, attrs)
+        for types in product(axes.dtypes, repeat=2)
+        for entry in alone
+        for attrs in (Attrs((entry,)), Attrs(zero_points=(entry,)))
+        if attrs.scales or DTYPES[types[entry.role == "dst"]].integer
+    ]
+    problems = [("ab", tag, (6, 20)) for tag in ("ab", "ba", "aB8b")] if 2 in axes.by_rank() else []
+    yield Grid("one_attribute", lambda _, row, problem: reorder(problem, *row), rows, problems)
+    pairs = [pair for tag in layouts.UNNAMED_TAGS for pair in _beside_plain(tag)[:2]]
+    yield Grid("unnamed", _cross, _with_tails(pairs), axes.offered(*MORE_TYPES[:7], ("f32", "f16")))
 
 
 def large_buffers(axes: Axes) -> Grids:

@@ -28,7 +28,7 @@ def _findings(case: Case) -> Findings:
     if src.dims != dst.dims:
         yield invalid("the dims differ")
     for role, _, _ in case.attrs.zero_points:
-        if DTYPES[case.tensors[role].dtype].floating:
+        if not DTYPES[case.tensors[role].dtype].integer:
             yield limit(f"{role} has a zero point, but is no integer")
     if post_ops := case.attrs.post_ops:
         if len(post_ops) > 1 or post_ops[0].name != "sum" or post_ops[0].beta or post_ops[0].dtype:
