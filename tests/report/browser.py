@@ -25,7 +25,7 @@ class Browser:
         moves = ((their_input, 200), (their_output, 201), (200, 3), (201, 4))
         actions = [(os.POSIX_SPAWN_DUP2, *move) for move in moves]
         actions += [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
-        self._pid = os.posix_spawn(program, words, os.environ, file_actions=actions, setsid=True)
+        self._pid = os.posix_spawn(program, words, os.environ, file_actions=actions, setpgroup=0)
         os.close(their_input)
         os.close(their_output)
         self._unread, self._number, self._session, self.events = b"", 0, {}, []
