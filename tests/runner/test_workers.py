@@ -7,6 +7,7 @@ from layoutcts.backends.abi import installed_file
 from layoutcts.errors import UsageError
 from layoutcts.ops import parse_case
 from layoutcts.plan.families import ListedFamily
+from layoutcts.runner.deaths import death_text
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker, run_families
 
@@ -18,6 +19,10 @@ def family(*sizes, name="f"):
 def run(backend, cases, **settings):
     with Worker(Settings(f"python:sample_backends:{backend}", **settings)) as worker:
         return worker.run(cases)
+
+
+def test_a_signal_without_a_name_is_told_by_its_number():
+    assert [death_text(status) for status in (3, -11, -40)] == ["exit status 3", "SIGSEGV", "signal 40"]
 
 
 def test_a_crash_is_its_cases_outcome_and_keeps_its_kernel():

@@ -13,7 +13,7 @@ from layoutcts.bench.copying import PlainCopy, moved_bytes
 from layoutcts.bench.trial import Untimed, step
 from layoutcts.cases.case import Case
 from layoutcts.cases.outcomes import Outcome
-from layoutcts.runner.supervisor import WorkerDied
+from layoutcts.runner.deaths import WorkerDied
 from layoutcts.runner.workers import Worker
 
 PASSED = Outcome.PASSED.total

@@ -27,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    from layoutcts.runner.in_process import InProcess
     from layoutcts.runner.workers import Worker, default_jobs, run_families
 
     started = time.monotonic()
@@ -35,7 +34,10 @@ def main(options: argparse.Namespace) -> int:
     settings = shared.settings_from(options)
     with ExitStack() as stack:
         # The backend loads while the plan is made.
-        runner = InProcess(settings) if options.in_process else stack.enter_context(Worker(settings))
+        worker = None if options.in_process else stack.enter_context(Worker(settings))
+        from layoutcts.runner.in_process import InProcess
+
+        runner = worker or InProcess(settings)
         from layoutcts.plan.selection import families
         from layoutcts.qualify.closing import closing_text
         from layoutcts.qualify.collector import Collector, diagnoser

@@ -84,7 +84,7 @@ class Collector:
         waivers = self.policy.waiver_report(self._manifest["backend"])
         summary = summary_of(self._manifest, self.tally, wall, interrupted, waivers)
         if self.tally.outcomes.total() - missing > _MANY_CASES and (self.tally.failing or self.is_stored):
-            print("Summing up, which may take half a minute", file=sys.stderr)
+            print("\nSumming up, which may take half a minute", file=sys.stderr)
         if self.tally.failing:
             from layoutcts.triage.groups import group_failures
 

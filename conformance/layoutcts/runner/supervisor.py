@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from layoutcts import backends
 from layoutcts.errors import UsageError
 from layoutcts.runner.channel import Channel
+from layoutcts.runner.deaths import WorkerDied, death_text
 from layoutcts.runner.settings import Settings
 
 if TYPE_CHECKING:
@@ -23,15 +24,6 @@ if TYPE_CHECKING:
     from layoutcts.runner.logbook import Logbook
 
 _POLL_SECONDS = 0.05
-
-
-def death_text(status: int) -> str:
-    """From a return code as `subprocess` gives it."""
-    return f"exit status {status}" if status >= 0 else f"{signal.Signals(-status).name}"
-
-
-class WorkerDied(Exception):
-    """The worker crashed or hung in a call that is no case."""
 
 
 def main() -> None:

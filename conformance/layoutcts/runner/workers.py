@@ -1,4 +1,6 @@
-"""Workers, as the front sees them."""
+"""Workers, as the front sees them. This module imports little, so that a worker starts before the front has loaded."""
+
+from __future__ import annotations
 
 import os
 import select
@@ -9,16 +11,18 @@ import sys
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import layoutcts
-from layoutcts.backends.protocol import Capabilities
 from layoutcts.errors import UsageError
-from layoutcts.plan.families import Family
-from layoutcts.results.records import Record
 from layoutcts.runner.channel import Channel
+from layoutcts.runner.deaths import death_text
 from layoutcts.runner.settings import Settings
-from layoutcts.runner.supervisor import death_text
+
+if TYPE_CHECKING:
+    from layoutcts.backends.protocol import Capabilities
+    from layoutcts.plan.families import Family
+    from layoutcts.results.records import Record
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from layoutcts.errors import UsageError
 from layoutcts.results.records import Diagnosis, Failure
+from layoutcts.runner.deaths import WorkerDied
 from layoutcts.runner.settings import Settings
-from layoutcts.runner.supervisor import WorkerDied
 from layoutcts.runner.workers import Worker
 
 if TYPE_CHECKING:

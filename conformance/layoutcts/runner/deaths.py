@@ -1,0 +1,14 @@
+"""How a process's end is told."""
+
+import signal
+
+
+def death_text(status: int) -> str:
+    """From a return code as `subprocess` gives it."""
+    if status >= 0:
+        return f"exit status {status}"
+    return next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
+
+
+class WorkerDied(Exception):
+    """The worker crashed or hung in a call that is no case."""
