@@ -54,7 +54,7 @@ class _Compiled(NamedTuple):
 
 
 class GraphPrimitive(Primitive):
-    def __init__(self, backend: "OneDnnBackend", case: Case, policy: int = FUSION_POLICY) -> None:
+    def __init__(self, backend: "OneDnnBackend", case: Case) -> None:
         self._backend, self._graph = backend, graph_of(case)
         self._library, self._names = _graph_library(backend.capabilities.file), list(self._graph.tensors)
         self._described = {
@@ -62,7 +62,7 @@ class GraphPrimitive(Primitive):
             for number, (name, tensor) in enumerate(self._graph.tensors.items())
         }
         with ExitStack() as self._owned:
-            self._compiled = [found for part in self._partitions(policy) if (found := self._compile(part))]
+            self._compiled = [found for part in self._partitions() if (found := self._compile(part))]
             self._owned = self._owned.pop_all()
         ops = self._graph.ops
         self.kernel = f"graph:{ops[0].kind if len(ops) == 1 else 'fused' if len(self._compiled) == 1 else 'partitions'}"
@@ -105,14 +105,14 @@ class GraphPrimitive(Primitive):
             types = ", ".join(self._graph.tensors[name].dtype for name in op.inputs + op.outputs)
             raise Unsupported(f"oneDNN Graph defines no {op.kind} on {types} with these attributes")
 
-    def _partitions(self, policy: int) -> list[Any]:
+    def _partitions(self) -> list[Any]:
         graph, (fpmath, on_integers, _) = self._made("graph", CPU), self._graph.options
         if fpmath != "strict" or on_integers:
             self._call("graph_set_fpmath_mode", graph, list(FPMATH_BITS).index(fpmath), on_integers)
         for number, op in enumerate(ops_with_ends(self._graph)):
             self._add(graph, number, op)
         self._call("graph_finalize", graph)
-        self._call("graph_filter", graph, policy)
+        self._call("graph_filter", graph, FUSION_POLICY)
         partitions = list(self._listed(graph, "graph_get_partition_num", "graph_get_partitions", "handle"))
         for partition in partitions:
             self._owned.callback(self._status, "partition_destroy", partition)

@@ -50,7 +50,7 @@ int dnnl_graph_tensor_destroy(handle);
 int dnnl_stream_wait(handle);
 """)
 
-CPU, FUSION_POLICY, UNFUSED_POLICY = 1, 1, 2
+CPU, FUSION_POLICY = 1, 1
 _STRIDED, _VARIABLE, _HOST_SCALAR = 2, 1, 3
 KIND_CODES = {
     "Add": 2, "Dequantize": 19, "Divide": 20, "DynamicDequantize": 21, "End": 25, "Exp": 26, "MatMul": 39,

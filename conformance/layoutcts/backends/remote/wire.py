@@ -15,7 +15,7 @@ U32, I32, U64 = Struct("<I"), Struct("<i"), Struct("<Q")
 _HEADER_FIELDS = Struct("<IIQ")
 
 # Statuses beside the backend's own.
-SKIPPED, NO_FUNCTION, WROTE_OUTSIDE = -1, -2, -3
+NO_FUNCTION, WROTE_OUTSIDE = -2, -3
 
 
 class Kind(IntEnum):

@@ -12,7 +12,6 @@ CROSS_CAP = 8192  # likewise where shapes are crossed with types and attributes
 
 _TAILS = (3, 19, 5, 7, 2, 3)
 _WHOLE_VECTORS = (2, 16, 4, 8, 2, 2)
-_DISTINCT = (2, 3, 5, 4, 7, 6)
 
 
 def merged_blocks(*tags: str) -> Dims:

@@ -89,7 +89,7 @@ def attention_precise(axes: Axes) -> Grids:
 def attention_undisplaced(axes: Axes) -> Grids:
     """Precision x mask without the displacer: finite masks, whole ranges, and scores whose exponentials overflow."""
 
-    def build(index: int, precision: str, mask: str) -> Case:
+    def build(_: int, precision: str, mask: str) -> Case:
         problem = Attention(precision, mask, "Multiply", shape=Shape(2, 2, 9, 19, 32, 16))
         return problem.case().with_setup(data=UNDISPLACED_RECIPE)
 
