@@ -59,7 +59,7 @@ def _totals(rows: list[dict[str, Any]], profiles: tuple[str, ...]) -> str:
 
 def main(options: argparse.Namespace) -> int:
     from layoutcts.ops import OPERATION_NAMES
-    from layoutcts.ops.common.sweeps import PROFILES
+    from layoutcts.ops.common.sweeps import profiles_up_to
     from layoutcts.triage.catalogue import faults
     from layoutcts.triage.selfcheck import detections
 
@@ -76,7 +76,7 @@ def main(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps({"profile": options.profile, "faults": rows}, indent=1))
     else:
-        print(_table(rows), _totals(rows, PROFILES[: PROFILES.index(options.profile) + 1]), sep="\n\n")
+        print(_table(rows), _totals(rows, profiles_up_to(options.profile)), sep="\n\n")
     # `quick` is not meant to catch them all.
     missed = options.profile != "quick" and not all(row["profile"] for row in rows)
     return int(missed or any(row["diagnosed"] in ("missing", "wrong") for row in rows))

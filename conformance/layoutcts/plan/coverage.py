@@ -7,7 +7,6 @@ from layoutcts.cases.case import Case
 from layoutcts.cases.tensor import ANY
 from layoutcts.formats.tags import tag_rank
 from layoutcts.ops import operation
-from layoutcts.ops.common.operation import Demand
 from layoutcts.ops.common.sweeps import Axes
 from layoutcts.plan.families import Family
 
@@ -125,7 +124,7 @@ def coverage(op: str, axes: Axes, families: Iterable[Family]) -> list[Coverage]:
     seen: list[set[Hashable]] = [set() for _ in products]
     for family in families:
         for case in family.cases():
-            if case.op == op and validity(case).demand in (Demand.COMPUTE, Demand.COMPUTE_OR_REFUSE):
+            if case.op == op and not validity(case).must_refuse:
                 for points, product in zip(seen, products, strict=True):
                     points.update(product.points(case))
     return [

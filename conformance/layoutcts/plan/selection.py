@@ -8,7 +8,7 @@ from layoutcts.cases.case import Case
 from layoutcts.errors import UsageError, unknown
 from layoutcts.formats.tags import tag_rank
 from layoutcts.ops import OPERATION_NAMES, operation, parse_case
-from layoutcts.ops.common.sweeps import PRODUCT, PROFILES, Axes, all_axes
+from layoutcts.ops.common.sweeps import PRODUCT, Axes, all_axes, profiles_up_to
 from layoutcts.plan.families import Family, Filter, ListedFamily, Skipped, sweep_families
 
 LISTED_FAMILY_SIZE = 250
@@ -51,7 +51,7 @@ class Selection:
     def sweep_names(self, op: str) -> list[str]:
         if self.product and self.filter.variants and not self.axes(op).variants:
             return []
-        profiles = (PRODUCT,) if self.product else PROFILES[: PROFILES.index(self.profile) + 1]
+        profiles = (PRODUCT,) if self.product else profiles_up_to(self.profile)
         names = [sweep.name for sweep in operation(op).sweeps if sweep.profile in profiles]
         return [name for name in names if not self.sweeps or name in self.sweeps]
 

@@ -11,7 +11,7 @@ import pytest
 from layoutcts.cases.outcomes import Outcome
 from layoutcts.errors import UsageError
 from layoutcts.ops import OPERATION_NAMES
-from layoutcts.ops.common.sweeps import PROFILES, Axes
+from layoutcts.ops.common.sweeps import Axes, profiles_up_to
 from layoutcts.plan.families import Family
 from layoutcts.plan.selection import Selection, check_sweeps, families, families_of
 from layoutcts.qualify import options as shared
@@ -58,9 +58,7 @@ class Items:
         axes = Axes(
             tuple(dict.fromkeys(module.TAGS + selection.extra_tags)), module.TYPES, module.VARIANTS, module.EXCLUSIVE
         )
-        listed = [
-            name for profile in PROFILES[: PROFILES.index(selection.profile) + 1] for name in module.SWEEPS[profile]
-        ]
+        listed = [name for profile in profiles_up_to(selection.profile) for name in module.SWEEPS[profile]]
         planned = selection.sweep_names(op)
         if axes == selection.axes(op) and set(listed) == set(planned):
             self._as_planned.add(op)

@@ -55,7 +55,7 @@ def judge_refusal(case: Case, validity: Validity, refusal: Exception) -> Result:
 
 def judge_acceptance(case: Case, validity: Validity, kernel: str, skip_reference: bool) -> Result | None:
     """The result of a case that was accepted but is not to be executed."""
-    if validity.demand in (Demand.REFUSE, Demand.REFUSE_EITHER_WAY):
+    if validity.must_refuse:
         return failed(case, Rule.INVALID_REFUSED, kernel, f"the problem was accepted, although {validity.reason}")
     return Result(None, kernel) if skip_reference and kernel.startswith("ref") else None
 

@@ -9,7 +9,7 @@ from layoutcts.backends.protocol import Primitive
 from layoutcts.cases.case import Case
 from layoutcts.cases.outcomes import Rule
 from layoutcts.ops import operation, parse_case
-from layoutcts.ops.common.sweeps import PROFILES
+from layoutcts.ops.common.sweeps import profiles_up_to
 from layoutcts.plan.families import Family, ListedFamily
 from layoutcts.plan.selection import Selection, families
 from layoutcts.results.records import Diagnosis, Failure
@@ -100,7 +100,7 @@ class _Trials:
 
 def _families(op: str, profile: str) -> Iterator[tuple[str, str, Family]]:
     """Each family once, under the smallest profile that has it. Small sweeps go first: they hold the most variety."""
-    for level in PROFILES[: PROFILES.index(profile) + 1]:
+    for level in profiles_up_to(profile):
         names = [sweep.name for sweep in operation(op).sweeps if sweep.profile == level]
         planned = {name: list(families(Selection(level, (op,), (name,)))) for name in names}
         for name in sorted(names, key=lambda name: sum(family.size for family in planned[name])):

@@ -19,7 +19,6 @@ from layoutcts.cases.tensor import ANY, dense, geometry_of
 from layoutcts.errors import MissingIsa, unknown
 from layoutcts.formats.tags import is_plain
 from layoutcts.ops import operation
-from layoutcts.ops.common.operation import Demand
 
 # What the specification of Convert-1 permits. It leaves undefined a value that the target cannot hold.
 ALLOWANCES = frozenset({"integer_truncates", "unsigned_wraps", "integer_overflow", "e8m0_truncates"})
@@ -80,7 +79,7 @@ class OpenVinoBackend(Backend):
     def create(self, case: Case) -> Primitive:
         if case.op not in ("reorder", "binary", "inner_product"):
             raise Unsupported(f"the adapter has no {case.op} operation")
-        if operation(case.op).validity(case).demand in (Demand.REFUSE, Demand.REFUSE_EITHER_WAY):
+        if operation(case.op).validity(case).must_refuse:
             raise Unsupported("an invalid problem has no model that OpenVINO could be asked to refuse")
         if case.setup.inplace or case.attrs.has_sum:
             raise Unsupported("a model cannot read its own output")

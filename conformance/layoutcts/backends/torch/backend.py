@@ -15,7 +15,6 @@ from layoutcts.cases.tensor import ANY, Tensor, dense, geometry_of
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.geometry import Geometry
 from layoutcts.ops import operation
-from layoutcts.ops.common.operation import Demand
 
 _NAMES = {
     "f64": "float64", "f32": "float32", "f16": "float16", "bf16": "bfloat16", "f8_e5m2": "float8_e5m2",
@@ -51,7 +50,7 @@ class TorchBackend(Backend):
         self._refusals: dict[Hashable, str] = {}
 
     def create(self, case: Case) -> Primitive:
-        if operation(case.op).validity(case).demand in (Demand.REFUSE, Demand.REFUSE_EITHER_WAY):
+        if operation(case.op).validity(case).must_refuse:
             raise Unsupported("PyTorch has no step at which it would refuse a problem before running it")
         kernel, described = kernel_for(case), operands(case)
         geometries = {role: self._geometry(tensor) for role, tensor in described.items()}

@@ -1,6 +1,5 @@
 """Binary's families over algorithms, types, values and attributes."""
 
-from collections.abc import Iterator
 from itertools import product
 
 from layoutcts.cases.case import NO_ATTRS, Attrs, Case, PostOp, Setup
@@ -8,9 +7,7 @@ from layoutcts.cases.tensor import ANY, Tensor, dense
 from layoutcts.formats.tags import Dims, tag_blocks
 from layoutcts.ops.binary.builders import MAIN_TYPES, SCALED, Arithmetical, Problem, alike, binary, cross
 from layoutcts.ops.common import layouts, post_op_chains, shapes
-from layoutcts.ops.common.sweeps import Axes, Grid, Sweep, Types, listed, turn, unique
-
-Grids = Iterator[Grid]
+from layoutcts.ops.common.sweeps import Axes, Grid, Grids, Sweep, Types, listed, turn, unique
 
 
 def _usual(axes: Axes, low: int, high: int) -> list[tuple[str, Dims]]:

@@ -1,6 +1,5 @@
 """Binary's families over layouts, broadcasts and shapes."""
 
-from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import groupby, product
 
@@ -9,9 +8,8 @@ from layoutcts.cases.tensor import ANY, Tensor
 from layoutcts.formats.tags import Dims, channels_last, is_plain, row_major, tag_blocks, tag_rank
 from layoutcts.ops.binary.builders import MAIN_TYPES, SCALED, Arithmetical, Problem, alike, binary, cross
 from layoutcts.ops.common import layouts, shapes
-from layoutcts.ops.common.sweeps import PRODUCT, Axes, Grid, Sweep, Types, turn, unique
+from layoutcts.ops.common.sweeps import PRODUCT, Axes, Grid, Grids, Sweep, Types, turn, unique
 
-Grids = Iterator[Grid]
 FUSED = SCALED._replace(post_ops=(PostOp("sum", 0.5), PostOp("linear", 2, 1)))
 
 

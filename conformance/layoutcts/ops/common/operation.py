@@ -26,6 +26,10 @@ class Validity(NamedTuple):
     demand: Demand
     reason: str = ""
 
+    @property
+    def must_refuse(self) -> bool:
+        return self.demand in (Demand.REFUSE, Demand.REFUSE_EITHER_WAY)
+
 
 VALID = Validity(Demand.COMPUTE)
 

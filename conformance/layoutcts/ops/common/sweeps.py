@@ -19,6 +19,10 @@ T = TypeVar("T")
 Types = tuple[str, ...]
 
 
+def profiles_up_to(profile: str) -> tuple[str, ...]:
+    return PROFILES[: PROFILES.index(profile) + 1]
+
+
 class Axes(NamedTuple):
     """What the sweeps range over."""
 
@@ -85,6 +89,9 @@ class Grid:
         points = product(self._first[row : -(-stop // self._row)], *self._rest)
         for index, point in enumerate(islice(points, skipped, skipped + stop - start), start):
             yield self._build(index, *point)
+
+
+Grids = Iterator[Grid]
 
 
 class Sweep(NamedTuple):

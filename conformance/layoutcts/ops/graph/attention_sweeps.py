@@ -1,15 +1,12 @@
 """The sweeps of scaled dot-product attention."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from layoutcts.cases.case import Case
 from layoutcts.ops.common.layouts import EXECUTIONS, unusual
-from layoutcts.ops.common.sweeps import Axes, Grid, Sweep, listed, turn
+from layoutcts.ops.common.sweeps import Axes, Grid, Grids, Sweep, listed, turn
 from layoutcts.ops.graph.attention import HEADS, LAYOUTS, MASKS, PADDING_MASKS, PRECISIONS, SCALES, Attention, Shape
 from layoutcts.ops.graph.displacer import PADDED_RECIPE, UNDISPLACED_RECIPE
-
-Grids = Iterator[Grid]
 
 # One query, as in decoding; more queries than keys, so that a bottom-right mask hides whole rows; and tails.
 SHAPES = (Shape(), Shape(1, 3, 1, 33, 32, 32), Shape(2, 2, 17, 7, 8, 24), Shape(1, 4, 16, 16, 64, 64))

@@ -6,11 +6,9 @@ from itertools import product
 from layoutcts.cases.case import DEFAULT_SETUP, NO_ATTRS, Attrs, Case, PostOp, Quantization, Setup
 from layoutcts.cases.tensor import ANY, dense
 from layoutcts.ops.common import layouts, post_op_chains
-from layoutcts.ops.common.sweeps import Axes, Grid, Sweep, listed, unique
+from layoutcts.ops.common.sweeps import Axes, Grid, Grids, Sweep, listed, unique
 from layoutcts.ops.inner_product.builders import BF16, F16, F32, INT8, Mode, Problem, cross, inner_product, modes
 from layoutcts.ops.inner_product.validity import BACKWARD_DATA, BACKWARD_WEIGHTS, FORWARD, outputs
-
-Grids = Iterator[Grid]
 
 _INT8_OUTPUTS = ("u8", "s8", "s32", "f32", "bf16")
 _INT8_MIXES = [(src, "s8", dst) for src in ("u8", "s8") for dst in _INT8_OUTPUTS]

@@ -1,6 +1,5 @@
 """Inner product's families over layouts and shapes."""
 
-from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import groupby, product
 from math import prod
@@ -9,7 +8,7 @@ from layoutcts.cases.case import NO_ATTRS, Attrs, Case, PostOp, Quantization, Se
 from layoutcts.cases.tensor import ANY, Tensor
 from layoutcts.formats.tags import Dims, channels_last, is_plain, row_major, tag_blocks, tag_rank
 from layoutcts.ops.common import layouts, shapes
-from layoutcts.ops.common.sweeps import PRODUCT, Axes, Deferred, Grid, Sweep, turn, unique
+from layoutcts.ops.common.sweeps import PRODUCT, Axes, Deferred, Grid, Grids, Sweep, turn, unique
 from layoutcts.ops.inner_product.builders import (
     BF16,
     F16,
@@ -24,7 +23,6 @@ from layoutcts.ops.inner_product.builders import (
 )
 from layoutcts.ops.inner_product.validity import BACKWARD_DATA, FORWARD, outputs
 
-Grids = Iterator[Grid]
 WIDE_INT8 = ("s8", "s8", "f32")
 FUSED = Attrs(post_ops=(PostOp("sum", 0.5), PostOp("linear", 2, 1)))
 SCALED = FUSED._replace(scales=(Quantization("src"), Quantization("weights", 1), Quantization("dst")))

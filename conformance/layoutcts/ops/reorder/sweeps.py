@@ -1,6 +1,5 @@
 """Reorder's families."""
 
-from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import groupby, product
 
@@ -10,10 +9,21 @@ from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.tags import Dims, channels_last, is_plain, row_major, tag_blocks, tag_rank
 from layoutcts.ops.common import layouts, shapes
 from layoutcts.ops.common.shapes import merged_blocks
-from layoutcts.ops.common.sweeps import PRODUCT, Axes, Deferred, Grid, Sweep, Types, listed, turn, unique, unique_cases
+from layoutcts.ops.common.sweeps import (
+    PRODUCT,
+    Axes,
+    Deferred,
+    Grid,
+    Grids,
+    Sweep,
+    Types,
+    listed,
+    turn,
+    unique,
+    unique_cases,
+)
 
 Problem = tuple[str, str, Dims]  # src tag, dst tag, dims
-Grids = Iterator[Grid]
 
 MAIN_TYPES = (("f32", "f32"), ("f32", "s8"), ("u8", "f32"), ("s8", "s8"), ("f32", "bf16"))
 MORE_TYPES = (*MAIN_TYPES, ("s32", "s32"), ("bf16", "f32"), ("f32", "u8"), ("s32", "s8"), ("f16", "f16"), ("s8", "u8"))

@@ -60,8 +60,7 @@ def reproducer(template: str, case: Case, capabilities: Capabilities, isa: str |
         keep_trailing_newline=True,
     )
     environment.filters.update(comment=_comment, braced=_braced, float_literal=lambda value: f"{float(value)!r}f")
-    demand = operation(case.op).validity(case).demand
-    computed = demand in (Demand.COMPUTE, Demand.COMPUTE_OR_REFUSE)
+    validity = operation(case.op).validity(case)
     return environment.get_template(template).render(
         case=case,
         graph=case.program and graph_tables(case),
@@ -70,9 +69,9 @@ def reproducer(template: str, case: Case, capabilities: Capabilities, isa: str |
         isa=isa and "".join(filter(lambda character: character.isalnum() or character in "_-.", capabilities.isa)),
         failure=failure,
         rules=RULE_TEXTS,
-        tensors=tensor_tables(case, capabilities.allowances, computed),
-        must_refuse=not computed,
-        valid=demand is Demand.COMPUTE,
+        tensors=tensor_tables(case, capabilities.allowances, computed=not validity.must_refuse),
+        must_refuse=validity.must_refuse,
+        valid=validity.demand is Demand.COMPUTE,
         staging=staging,
         named_tags=onednn_tags(),
         abi_argument=argument_of,
