@@ -1,5 +1,6 @@
 """The case: a value that holds all that affects an outcome."""
 
+import re
 from math import prod
 from typing import NamedTuple
 
@@ -12,10 +13,14 @@ ELTWISE_ALGORITHMS = (
     *("gelu_tanh", "swish", "log", "clip", "clip_v2", "pow", "gelu_erf", "round", "mish", "hardswish"),
 )
 COMPARISONS = BINARY_ALGORITHMS[6:12]
+POST_OPS = ("sum", "prelu", *ELTWISE_ALGORITHMS, *BINARY_ALGORITHMS)
 MAX_POST_OPS = 32
+MAX_THREADS = 1024
 
 ROLES = ("src", "src1", "src2", "weights", "bias", "dst")
 RECIPES = ("exact", "precise", "edges", "specials")
+GUARDED_ENDS = ("start", "end")
+_GRAPH_TENSOR = re.compile("t[0-9]{1,18}")
 
 
 class Quantization(NamedTuple):
@@ -48,7 +53,7 @@ class Attrs(NamedTuple):
 class Setup(NamedTuple):
     data: str = "exact"  # one of RECIPES
     seed: int = 0
-    guard: str = "end"  # the side of each buffer that touches a guard page: start or end
+    guard: str = "end"  # the side of each buffer that touches a guard page: one of GUARDED_ENDS
     misalign: int = 0  # units of alignment between a buffer and its guard page
     threads: int = 1
     runs: int = 1  # executions of the one primitive, each on new data
@@ -91,6 +96,11 @@ def operands(case: Case) -> dict[str, Tensor]:
         if post_op.condition:
             found[f"post{index}_condition"] = post_op.condition
     return found
+
+
+def is_tensor_key(key: str) -> bool:
+    """A role, or the number of a graph's tensor."""
+    return key in ROLES or bool(_GRAPH_TENSOR.fullmatch(key))
 
 
 def masked_dims(dims: tuple[int, ...], mask: int) -> tuple[int, ...]:

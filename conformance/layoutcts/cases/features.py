@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from math import prod
 from typing import Literal, NamedTuple
 
-from layoutcts.cases.case import ELTWISE_ALGORITHMS, ROLES, Attrs, Setup
+from layoutcts.cases.case import ELTWISE_ALGORITHMS, ROLES, Attrs, Setup, is_tensor_key
 from layoutcts.cases.ids import parse_id
 from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED, Tensor, dims_text, geometry_of
 from layoutcts.errors import unknown
@@ -26,7 +26,6 @@ Parts = tuple[tuple[str, Aspect], ...]  # of an id: a field's key, and what of i
 NONE = "none"
 POST, TENSOR = "post", "tensor"  # subjects that stand for several tensors
 _MODIFIER = re.compile(":(strides|off|lo|hi|runtime)([0-9x]*)")
-_TENSOR_KEY = re.compile("|".join((*ROLES, "t[0-9]{1,18}")))
 
 
 class Feature(NamedTuple):
@@ -40,10 +39,6 @@ class Feature(NamedTuple):
 def fields_of(case_id: str) -> dict[str, str]:
     """The fields of a well-formed id by their keys, with the operation and its variant under `op`."""
     return dict(field.partition("=")[::2] for field in f"op={case_id}".split("/"))
-
-
-def is_tensor_key(key: str) -> bool:
-    return key in ROLES or bool(_TENSOR_KEY.fullmatch(key))
 
 
 def aspect_of(text: str, aspect: Aspect) -> str:

@@ -9,8 +9,11 @@ from layoutcts.cases.case import (
     BINARY_ALGORITHMS,
     DEFAULT_SETUP,
     ELTWISE_ALGORITHMS,
+    GUARDED_ENDS,
     MAX_POST_OPS,
+    MAX_THREADS,
     NO_ATTRS,
+    POST_OPS,
     RECIPES,
     ROLES,
     Attrs,
@@ -18,13 +21,14 @@ from layoutcts.cases.case import (
     PostOp,
     Quantization,
     Setup,
+    is_tensor_key,
 )
 from layoutcts.cases.tensor import Tensor, parse_tensor, tensor_text
 from layoutcts.errors import UsageError, unknown
 from layoutcts.formats.dtypes import parse_dtype
 
-_NUMBER_RANGES = {"seed": (0, 2**32 - 1), "misalign": (0, 63), "threads": (1, 1024), "runs": (1, 100)}
-_WORD_CHOICES = {"data": RECIPES, "guard": ("start", "end")}
+_NUMBER_RANGES = {"seed": (0, 2**32 - 1), "misalign": (0, 63), "threads": (1, MAX_THREADS), "runs": (1, 100)}
+_WORD_CHOICES = {"data": RECIPES, "guard": GUARDED_ENDS}
 _KEYS = (*ROLES, *Attrs._fields, *Setup._fields, "program")
 
 
@@ -84,7 +88,7 @@ def parse_id(text: str) -> Case:
             if key in seen:
                 raise UsageError("it is given twice")
             seen.add(key)
-            if key in ROLES or re.fullmatch(r"t[0-9]{1,18}", key):
+            if is_tensor_key(key):
                 tensors[key] = parse_tensor(value)
             else:
                 case = _with_field(case, key, value)
@@ -159,9 +163,8 @@ def _parse_post_op(text: str) -> PostOp:
         return PostOp(name, alpha, beta)
     if name in (*BINARY_ALGORITHMS, "prelu") and not fields and len(sides) == 1 + (name == "select"):
         return PostOp(name, operand=parse_tensor(sides[0]), condition=parse_tensor(sides[1]) if sides[1:] else None)
-    names = ("sum", "prelu", *ELTWISE_ALGORITHMS, *BINARY_ALGORITHMS)
-    if name not in names:
-        raise unknown("post-op", name, names)
+    if name not in POST_OPS:
+        raise unknown("post-op", name, POST_OPS)
     raise UsageError(
         f"bad post-op {text[:80]!r}: expected sum:SCALE[:ZERO_POINT[:TYPE]], ELTWISE[:ALPHA[:BETA]], "
         "BINARY@TENSOR or select@TENSOR@CONDITION"

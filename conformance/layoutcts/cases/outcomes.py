@@ -22,6 +22,7 @@ class Outcome(StrEnum):
 
 
 TOTALS = tuple(dict.fromkeys(outcome.total for outcome in Outcome))
+PASSING = Outcome.PASSED + Outcome.PASSED_IDLE
 FAILING = Outcome.FAILED + Outcome.CRASHED + Outcome.TIMED_OUT
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
-from layoutcts.cases.case import BINARY_ALGORITHMS, ELTWISE_ALGORITHMS, RECIPES, Attrs
+from layoutcts.cases.case import GUARDED_ENDS, POST_OPS, RECIPES, Attrs
 from layoutcts.cases.features import NONE, Fields, Value, Values, feature_named
 from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED
 from layoutcts.errors import UsageError, unknown
@@ -16,9 +16,9 @@ _KINDS = ("sum", "eltwise", "binary", "prelu")
 _CHOICES: dict[str, Collection[str]] = {
     "attribute": Attrs._fields,
     "post_op_kind": _KINDS,
-    "post_op": ("sum", "prelu", *ELTWISE_ALGORITHMS, *BINARY_ALGORITHMS),
+    "post_op": POST_OPS,
     "data": RECIPES,
-    "guard": ("start", "end"),
+    "guard": GUARDED_ENDS,
 }
 _LETTER = ("[a-l]", "a dim's letter, from a to l")
 _ASCENDING = (

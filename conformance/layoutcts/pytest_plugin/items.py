@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from layoutcts.cases.outcomes import Outcome
+from layoutcts.cases.outcomes import PASSING
 from layoutcts.errors import UsageError
 from layoutcts.ops import OPERATION_NAMES
 from layoutcts.ops.common.sweeps import Axes, profiles_up_to
@@ -119,7 +119,7 @@ class Items:
         judged = policy.applied(record, self._manifest["backend"], counted=False)
         if judged.failures:
             pytest.fail(self._failure_text(judged), pytrace=False)
-        if not any(outcome in judged.outcomes for outcome in (Outcome.PASSED, Outcome.PASSED_IDLE)):
+        if not any(outcome in judged.outcomes for outcome in PASSING):
             pytest.skip("no case passed: all are unsupported, waived, left out or not run")
 
     def _failure_text(self, record: Record) -> str:

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from layoutcts.cases.outcomes import Outcome, Rule
+from layoutcts.cases.outcomes import FAILING, Outcome, Rule
 from layoutcts.errors import UsageError
 from layoutcts.results.records import Record, failure_of
 from layoutcts.results.store import JOURNAL, POLICY, SUMMARY, Results, write_whole
@@ -61,7 +61,7 @@ class Policy:
         # A list may hold an id twice, and it may end differently each time.
         waived = Counter((failure["id"], failure["outcome"]) for failure in judged.waived)
         outcomes = list(record.outcomes)
-        for match in re.finditer("[fct]", record.outcomes):
+        for match in re.finditer(f"[{FAILING}]", record.outcomes):
             if waived[key := (record.ids[match.start()], Outcome(match[0]).total)]:
                 waived[key] -= 1
                 outcomes[match.start()] = Outcome.WAIVED

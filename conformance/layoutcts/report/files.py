@@ -1,19 +1,17 @@
 """The reports of a results folder."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from layoutcts.report.html.page import Page
 from layoutcts.report.junit import JUnit
-from layoutcts.results.records import Record
+from layoutcts.results.records import Records
 from layoutcts.results.store import write_whole
 from layoutcts.triage.groups import Group
 
 
-def write_reports(
-    folder: Path, summary: dict[str, Any], records: Callable[[], Iterable[Record]], groups: Sequence[Group]
-) -> list[Path]:
+def write_reports(folder: Path, summary: dict[str, Any], records: Records, groups: Sequence[Group]) -> list[Path]:
     """From records under the run's policy, which are read once."""
     reports: dict[Path, JUnit | Page] = {
         folder / "junit.xml": JUnit(summary),

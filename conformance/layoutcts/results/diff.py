@@ -3,22 +3,19 @@
 import marshal
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum
 from itertools import compress
 from pathlib import Path
 
-from layoutcts.cases.outcomes import FAILING, Outcome
+from layoutcts.cases.outcomes import FAILING, PASSING, Outcome
 from layoutcts.errors import UsageError
-from layoutcts.results.records import Record
-
-Records = Callable[[], Iterable[Record]]
+from layoutcts.results.records import Record, Records
 
 _BROKEN = FAILING + Outcome.WAIVED  # a waiver fixes nothing
-_PASSING = Outcome.PASSED + Outcome.PASSED_IDLE
 # Where a run holds an id more than once, the last of these that it met counts.
-_SEVERITY = Outcome.PASSED + Outcome.PASSED_IDLE + Outcome.UNSUPPORTED + Outcome.WAIVED + FAILING
+_SEVERITY = PASSING + Outcome.UNSUPPORTED + Outcome.WAIVED + FAILING
 _PARTS, _HELD_IDS = 128, 100_000
 
 
@@ -47,7 +44,7 @@ def change_of(before: str, after: str) -> Change:
     if before in _BROKEN:
         if after in _BROKEN:
             return Change.STILL_FAILING
-        return Change.FIXES if after in _PASSING else Change.FAILURES_NOW_UNSUPPORTED
+        return Change.FIXES if after in PASSING else Change.FAILURES_NOW_UNSUPPORTED
     if after in _BROKEN:
         return Change.NEW_WAIVED_FAILURES if after == Outcome.WAIVED else Change.NEW_FAILURES
     if before == after:

@@ -1,7 +1,7 @@
 """What is kept of a family's run."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
@@ -95,3 +95,6 @@ class Record:
 
     def counts(self) -> Counter[Outcome]:
         return Counter({outcome: count for outcome in Outcome if (count := self.outcomes.count(outcome))})
+
+
+Records = Callable[[], Iterable[Record]]  # each call reads a run again, from its start

@@ -7,9 +7,10 @@ import numpy as np
 
 from layoutcts.cases.outcomes import RULE_TEXTS, Rule
 from layoutcts.cases.selectors import Condition, Term
+from layoutcts.results.records import Records
 from layoutcts.results.toml_tables import FORMAT_VERSION, quoted
 from layoutcts.triage.groups.causes import sample
-from layoutcts.triage.groups.grouping import Finding, Records, findings
+from layoutcts.triage.groups.grouping import Finding, findings
 from layoutcts.triage.groups.ids import Ids
 from layoutcts.triage.groups.population import Population
 from layoutcts.triage.groups.search import Rows, Search

@@ -10,6 +10,7 @@ from layoutcts.cases.case import (
     BINARY_ALGORITHMS,
     ELTWISE_ALGORITHMS,
     MAX_POST_OPS,
+    POST_OPS,
     Attrs,
     PostOp,
     Quantization,
@@ -35,7 +36,6 @@ _BARE_ELTWISE = {
     "logsigmoid": ("soft_relu", -1, 0),
     "hardswish": ("hardswish", 1 / 6, 0.5),
 }
-_POST_OPS = ("sum", "prelu", *ELTWISE_ALGORITHMS, *BINARY_ALGORITHMS)
 # A plus before a digit is an exponent's. Before 2.3, items were joined by semicolons and underscores.
 _BETWEEN_ITEMS = re.compile(r"[+;](?![0-9])|(?<=[0-9*])_(?=src|wei|dst)")
 
@@ -136,7 +136,7 @@ def _steps(written: str, fields: list[str]) -> list[Step]:
     if name in _BARE_ELTWISE and not fields:
         return [Step(PostOp(*_BARE_ELTWISE[name]))]
     if name not in (*ELTWISE_ALGORITHMS, "bounded_relu"):
-        raise unknown("post-op", written, _POST_OPS)
+        raise unknown("post-op", written, POST_OPS)
     alpha, beta, factor = map(parse_number, _padded(name, fields, "0", "0", "1"))
     step = Step(PostOp("clip", 0, alpha) if name == "bounded_relu" else PostOp(name, alpha, beta))
     return [step] if factor == 1 else [step, Step(PostOp("linear", factor))]

@@ -8,7 +8,7 @@ from itertools import count
 from sys import intern
 from typing import Any
 
-from layoutcts.cases.outcomes import FAILING, Outcome
+from layoutcts.cases.outcomes import FAILING, PASSING, Outcome
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.tags import LETTERS
 from layoutcts.results.records import PACKED_NOTE, Record
@@ -16,7 +16,7 @@ from layoutcts.results.records import PACKED_NOTE, Record
 # The four counts of a cell share one integer, so that counting a case is one addition.
 KINDS = ("passed", "failing", "waived", "unsupported")
 _BITS = 40
-_LETTERS_OF_KINDS = (Outcome.PASSED + Outcome.PASSED_IDLE, FAILING, Outcome.WAIVED, Outcome.UNSUPPORTED)
+_LETTERS_OF_KINDS = (PASSING, FAILING, Outcome.WAIVED, Outcome.UNSUPPORTED)
 _WEIGHTS = {str(letter): 1 << _BITS * kind for kind, letters in enumerate(_LETTERS_OF_KINDS) for letter in letters}
 _KEPT_KERNELS = 200  # of an operation; a backend may put a shape into every name
 

@@ -1,6 +1,7 @@
 """Failures grouped by cause. NumPy is imported only when there are passes to tell the failures from."""
 
-from layoutcts.triage.groups.grouping import Group, Records, findings
+from layoutcts.results.records import Records
+from layoutcts.triage.groups.grouping import Group, findings
 
 __all__ = ["Group", "group_failures"]
 

@@ -9,7 +9,7 @@ from math import inf, prod
 from sys import intern
 from typing import TYPE_CHECKING, NamedTuple
 
-from layoutcts.cases.outcomes import Rule
+from layoutcts.cases.outcomes import PASSING, Rule
 from layoutcts.results.records import PACKED_NOTE, Failure, Record
 from layoutcts.triage.groups.ids import Ids
 
@@ -108,7 +108,7 @@ def gather_passes(records: Iterable[Record], lots: Collection[Lot]) -> dict[str,
     wanted = {(lot.op, lot.kernel) for lot in lots if not lot.message}
     for number, record in enumerate(records if wanted else ()):
         alike = defaultdict(list)
-        for match in re.finditer("[pi]+", record.outcomes):
+        for match in re.finditer(f"[{PASSING}]+", record.outcomes):
             span = slice(*match.span())
             for case, note in zip(record.ids[span], record.note_of[span], strict=True):
                 alike[case[: case.find("/")], note].append(case)

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from layoutcts.results.records import Diagnosis, Failure, Record, diagnosed
+from layoutcts.results.records import Diagnosis, Failure, Record, Records, diagnosed
 from layoutcts.triage.groups.gathering import CREATION_RULES, Failures, Lot, Passes, gather_failures, gather_passes
 
 if TYPE_CHECKING:
     from layoutcts.cases.selectors import Condition
     from layoutcts.triage.groups.population import Numbers, Population
 
-Records = Callable[[], Iterable[Record]]
 _NAMED_KERNELS = 3
 _SEARCHED_LOTS = 60  # the largest; a backend may put a shape into every kernel's name
 

@@ -11,16 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutcts.cases.features import (
-    POST,
-    TENSOR,
-    Aspect,
-    Parts,
-    Values,
-    aspect_of,
-    feature_named,
-    is_tensor_key,
-)
+from layoutcts.cases.case import is_tensor_key
+from layoutcts.cases.features import POST, TENSOR, Aspect, Parts, Values, aspect_of, feature_named
 from layoutcts.cases.selectors import Condition, Term
 from layoutcts.triage.groups.ids import Ids
 
