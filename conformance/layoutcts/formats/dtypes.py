@@ -24,6 +24,11 @@ class DType(NamedTuple):
     def item_bytes(self) -> int:
         return max(1, self.bits // 8)
 
+    @property
+    def lowest_exponent(self) -> int:
+        """Of a normal value of a signed float."""
+        return 2 - (1 << self.bits - self.precision - 1)
+
     def byte_count(self, elements: int) -> int:
         return (elements * self.bits + 7) // 8
 

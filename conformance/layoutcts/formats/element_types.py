@@ -111,4 +111,4 @@ def _least_exponent(dtype: DType) -> int:
         return -127
     if dtype.name == "nf4":
         return -27  # its smallest magnitude is about 0.08, with 24 significant bits
-    return 3 - (1 << dtype.bits - dtype.precision - 1) - dtype.precision if dtype.floating else 0
+    return dtype.lowest_exponent + 1 - dtype.precision if dtype.floating else 0

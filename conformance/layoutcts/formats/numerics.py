@@ -21,11 +21,6 @@ def code_type(dtype: DType) -> Any:
     return _CODE_TYPES[dtype.bits]
 
 
-def _lowest_exponent(dtype: DType) -> int:
-    """Of a normal value of a signed float."""
-    return 2 - (1 << dtype.bits - dtype.precision - 1)
-
-
 @cache
 def _value_table(dtype: DType) -> Values:
     """The value of every code, for a type that NumPy lacks. ml_dtypes has most, but takes a second to import."""
@@ -40,7 +35,7 @@ def _value_table(dtype: DType) -> Values:
     field, fraction = np.divmod(codes[: codes.size // 2], 1 << fraction_bits)
     significand = fraction + ((field > 0) << fraction_bits)
     magnitudes = np.ldexp(
-        significand.astype(np.float64), np.maximum(field - 1, 0) + _lowest_exponent(dtype) - fraction_bits
+        significand.astype(np.float64), np.maximum(field - 1, 0) + dtype.lowest_exponent - fraction_bits
     )
     beyond = np.flatnonzero(magnitudes > dtype.highest)
     magnitudes[beyond] = np.nan
@@ -87,7 +82,7 @@ def _encode_narrow_float(values: Values, dtype: DType) -> Codes:
     if dtype.precision == 1:
         codes = _nearest_code(magnitudes, _value_table(dtype)[:sign])
     else:
-        fraction_bits, lowest = dtype.precision - 1, _lowest_exponent(dtype)
+        fraction_bits, lowest = dtype.precision - 1, dtype.lowest_exponent
         exponents = np.frexp(np.maximum(magnitudes, 2.0**lowest))[1] - 1
         significands = np.rint(np.ldexp(magnitudes, fraction_bits - exponents)).astype(np.int32)
         codes = np.minimum((exponents - lowest << fraction_bits) + significands, _overflow_code(dtype))

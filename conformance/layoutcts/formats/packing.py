@@ -49,6 +49,13 @@ def element_offsets(geometry: Geometry, dims: Dims | None = None) -> Offsets:
     return offsets
 
 
+def units_of(data: Bytes, dtype: DType) -> Codes:
+    """The code at each position of some bytes."""
+    if dtype.bits == 4:
+        return np.asarray(np.stack((data & 15, data >> 4), axis=1).reshape(-1))
+    return np.asarray(data[: data.size - data.size % dtype.item_bytes].view(code_type(dtype)))
+
+
 class Placement:
     """A geometry and a type, ready to pack.
 
@@ -113,11 +120,7 @@ class Placement:
 
     def units(self, image: Bytes) -> Codes:
         """The code at every position of an image."""
-        image = image[: self.image_bytes]
-        if self.dtype.bits == 4:
-            return np.stack((image & 15, image >> 4), axis=1).reshape(-1)
-        codes: Codes = image.view(code_type(self.dtype))
-        return codes
+        return units_of(image[: self.image_bytes], self.dtype)
 
     def unpack(self, image: Bytes) -> Codes:
         return self.units(image)[self.offsets].reshape(self.geometry.dims)

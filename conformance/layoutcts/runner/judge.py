@@ -81,9 +81,7 @@ class Judgement:
         actual, expected = units[placement.offsets], self._answer.expected[role].reshape(-1)
 
         def flat_bounds(allowances: frozenset[str]) -> Interval:
-            bounds = self._bounds(allowances)[role]
-            low, high, free = (np.broadcast_to(part, dims).reshape(-1) for part in bounds[:3])
-            return Interval(low, high, free, bounds.signed_zero)
+            return self._bounds(allowances)[role].flat(dims)
 
         mask, used, bounds = wrong_elements(actual, expected, dtype, flat_bounds, self._declared)
         self.allowances |= used

@@ -13,6 +13,7 @@ import numpy as np
 from layoutcts.cases.case import COMPARISONS
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import Codes, Values, decode
+from layoutcts.formats.tags import Dims
 from layoutcts.ops.common.arithmetic import UFUNCS
 from layoutcts.ops.common.eltwise import TRANSCENDENTAL, TRANSCENDENTAL_ERROR
 
@@ -32,6 +33,11 @@ class Interval(NamedTuple):
         """Rearranged, as by a reshape."""
         low, high, free = map(function, np.broadcast_arrays(self.low, self.high, self.free))
         return Interval(low, high, free)
+
+    def flat(self, dims: Dims) -> "Interval":
+        """With an entry for each element of a tensor, in row-major order."""
+        low, high, free = (np.broadcast_to(part, dims).reshape(-1) for part in self[:3])
+        return Interval(low, high, free, self.signed_zero)
 
 
 def _to_f32(values: Values) -> Values:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from layoutcts.formats.packing import DATA, GAP, PADDING, SPARE, Bytes
+from layoutcts.formats.packing import DATA, GAP, PADDING, SPARE, Bytes, units_of
 from layoutcts.runner.staging import Staged
-from layoutcts.triage.diagnosis.scene import Scene, units_of
+from layoutcts.triage.diagnosis.scene import Scene
 
 _WIDTH, _GROUP, _ROWS = 64, 8, 6
 _LEGEND = {

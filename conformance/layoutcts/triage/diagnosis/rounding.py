@@ -35,12 +35,8 @@ def _wrapped(values: Values, dtype: DType) -> Values:
     return np.asarray(whole - np.floor((whole - dtype.lowest) / span) * span)  # exact in range, for 64 bits too
 
 
-def _smallest_normal(dtype: DType) -> float:
-    return float(2.0 ** (2 - (1 << dtype.bits - dtype.precision - 1)))
-
-
 def _flushed(values: Values, dtype: DType) -> Values:
-    return np.where(np.abs(values) < _smallest_normal(dtype), values * 0, values)
+    return np.where(np.abs(values) < 2.0**dtype.lowest_exponent, values * 0, values)
 
 
 def _by_way_of(name: str) -> _Conversion:

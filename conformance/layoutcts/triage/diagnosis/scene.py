@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from layoutcts.cases.case import Case, operands
-from layoutcts.formats.dtypes import DType
-from layoutcts.formats.numerics import Codes, Values, code_type, decode, encode
-from layoutcts.formats.packing import Bytes, Placement
+from layoutcts.formats.numerics import Codes, Values, decode, encode
+from layoutcts.formats.packing import Bytes, Placement, units_of
 from layoutcts.ops import operation
 from layoutcts.ops.common.acceptance import wrong_elements
 from layoutcts.ops.common.intervals import Interval
@@ -27,13 +26,6 @@ _SEARCH_ELEMENTS = 1 << 21
 class Finding(NamedTuple):
     hypothesis: str
     text: str
-
-
-def units_of(data: Bytes, dtype: DType) -> Codes:
-    """The code at each position of some bytes."""
-    if dtype.bits == 4:
-        return np.asarray(np.stack((data & 15, data >> 4), axis=1).reshape(-1))
-    return np.asarray(data[: data.size - data.size % dtype.item_bytes].view(code_type(dtype)))
 
 
 class Scene:
@@ -63,9 +55,7 @@ class Scene:
         return max(8, _SEARCH_ELEMENTS // (self.actual.size + sum(codes.size for codes in self.inputs.values())))
 
     def bounds(self, case: Case, inputs: Inputs, allowances: frozenset[str] = frozenset()) -> Interval:
-        bounds = self._oracle.bounds(case, inputs, allowances)[self.role]
-        low, high, free = (np.broadcast_to(part, self.dims).reshape(-1) for part in bounds[:3])
-        return Interval(low, high, free, bounds.signed_zero)
+        return self._oracle.bounds(case, inputs, allowances)[self.role].flat(self.dims)
 
     def results(self, case: Case, inputs: Inputs) -> Codes | None:
         """What a sound kernel gives for another problem or other data. None if they make no sense."""
