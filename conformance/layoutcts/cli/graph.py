@@ -11,6 +11,7 @@ from layoutcts.ops import parse_case
 from layoutcts.ops.graph.kinds import shown
 from layoutcts.ops.graph.program import graph_of
 from layoutcts.qualify.options import OVERRIDE_HELP
+from layoutcts.report.terminal import table_lines
 
 
 def _positions(text: str) -> list[int]:
@@ -35,12 +36,6 @@ def _graph(source: str, overrides: list[str]) -> Graph:
     return Graph(source)
 
 
-def _print_table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width).rstrip())
-
-
 def main(options: argparse.Namespace) -> int:
     graph = _graph(options.source, options.override)
     fillings, ids = graph.fillings(options.partition), graph.file_ids
@@ -61,5 +56,5 @@ def main(options: argparse.Namespace) -> int:
         [name, str(ids.get(name, "")), f"{tensors[name].dtype} {shown(tensors[name].dims)}", *filling]
         for name, filling in fillings.items()
     ]
-    _print_table([["input", "file id" if ids else "", "tensor", "filling", "why"], *rows])
+    print(*table_lines([["input", "file id" if ids else "", "tensor", "filling", "why"], *rows]), sep="\n")
     return 0

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from layoutcts.errors import UsageError, unknown
+from layoutcts.report.terminal import table_lines
 
 if TYPE_CHECKING:
     from layoutcts.triage.selfcheck import Detection
@@ -43,8 +44,7 @@ def _table(rows: list[dict[str, Any]]) -> str:
     for row in rows:
         missed = ["MISSED", "", f"(set off by {row['cases_tried']:,} cases)", ""]
         lines.append([row[column] for column in _COLUMNS] if row["profile"] else [row["fault"], row["op"], *missed])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(table_lines(lines))
 
 
 def _totals(rows: list[dict[str, Any]], profiles: tuple[str, ...]) -> str:

@@ -1,12 +1,13 @@
 """Failures and summaries as plain text."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 from layoutcts.cases.outcomes import RULE_TEXTS
-from layoutcts.results.records import Failure
+from layoutcts.results.records import Failure, Mismatch
 
 if TYPE_CHECKING:
     from layoutcts.triage.groups import Group
@@ -20,6 +21,18 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    """In columns, less those that are blank throughout."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width).rstrip() for row in rows
+    ]
+
+
+def element_text(wrong: Mismatch) -> str:
+    return wrong["role"] + ("" if wrong["coordinate"] is None else str(wrong["coordinate"]).replace(" ", ""))
 
 
 def replay_command(case: str, backend: dict[str, Any]) -> str:
@@ -44,8 +57,7 @@ def failure_text(failure: Failure, backend: dict[str, Any]) -> str:
         f"  {failure['message']}" + (f" (kernel {failure['kernel']})" if failure["kernel"] else ""),
     ]
     for wrong in failure["mismatches"]:
-        place = wrong["role"] + (str(wrong["coordinate"]).replace(" ", "") if wrong["coordinate"] is not None else "")
-        where = f"{place} at byte {wrong['byte_offset']}, {wrong['region']}"
+        where = f"{element_text(wrong)} at byte {wrong['byte_offset']}, {wrong['region']}"
         lines.append(f"    {where}: expected {wrong['expected']}, got {wrong['actual']}")
     lines += [f"  {line}" for line in diagnosis_lines(failure)]
     lines.append(f"  replay: {replay_command(failure['id'], backend)}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from layoutcts.cases.outcomes import Outcome
-from layoutcts.report.terminal import diagnosis_lines, printable
+from layoutcts.report.terminal import diagnosis_lines, element_text, printable, table_lines
 from layoutcts.results.records import Failure, Record
 from layoutcts.triage.groups import Group
 
@@ -18,11 +18,10 @@ _COLUMNS = ("id", "outcome", "rule", "kernel", "message", "waiver", "detail")
 def _detail(failure: Failure) -> str:
     rows = [("element", "byte", "region", "expected", "got")] * bool(failure["mismatches"])
     for wrong in failure["mismatches"]:
-        place = wrong["role"] + ("" if wrong["coordinate"] is None else str(wrong["coordinate"]).replace(" ", ""))
-        rows.append((place, str(wrong["byte_offset"]), wrong["region"], wrong["expected"], wrong["actual"]))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    text = "\n\n".join(filter(None, (table, "\n".join(diagnosis_lines(failure)))))
+        rows.append(
+            (element_text(wrong), str(wrong["byte_offset"]), wrong["region"], wrong["expected"], wrong["actual"])
+        )
+    text = "\n\n".join("\n".join(lines) for lines in (table_lines(rows), diagnosis_lines(failure)) if lines)
     return "\n".join(map(printable, text.split("\n")))
 
 
