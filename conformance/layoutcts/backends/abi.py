@@ -1,4 +1,4 @@
-"""The C ABI's declarations, and cases as its structs."""
+"""The C ABI's declarations, cases as its structs, and its answers in our terms."""
 
 from functools import cache, lru_cache
 from pathlib import Path
@@ -6,9 +6,11 @@ from typing import Any
 
 import layoutcts
 from layoutcts.backends.cffi_cache import ffi_for
+from layoutcts.backends.protocol import BackendError, InvalidArguments, Unsupported
 from layoutcts.cases.case import BINARY_ALGORITHMS, ELTWISE_ALGORITHMS, NO_ATTRS, ROLES, Case, PostOp
+from layoutcts.cases.outcomes import ALLOWANCES
 from layoutcts.cases.tensor import ANY, HOST_SCALAR, Tensor, geometry_of
-from layoutcts.errors import UsageError
+from layoutcts.errors import MissingIsa, UsageError
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.geometry import Geometry
 from layoutcts.ops import operation
@@ -143,3 +145,22 @@ def problem_struct(case: Case) -> tuple[Any, list[Any]]:
         problem.post_ops, problem.post_op_count = post_ops, len(case.attrs.post_ops)
         owned.append(post_ops)
     return problem, owned
+
+
+def not_opened(name: str, machine: str, isa: str | None, status: int, message: str) -> UsageError:
+    detail = message or f"status {status}"
+    if status == UNIMPLEMENTED and isa:
+        return MissingIsa(f"{machine} cannot run the ISA {isa!r}: {detail}")
+    return UsageError(f"{name} did not open{f' with the ISA {isa!r}' if isa else ''}: {detail}")
+
+
+def refusal_of(status: int, message: str) -> Exception:
+    if status == UNIMPLEMENTED:
+        return Unsupported(message or "unimplemented")
+    if status == INVALID_ARGUMENTS:
+        return InvalidArguments(message or "invalid arguments")
+    return BackendError(f"create() returned status {status} {message}".strip())
+
+
+def allowances_of(bits: int) -> frozenset[str]:
+    return frozenset(name for bit, name in enumerate(ALLOWANCES) if bits >> bit & 1)

@@ -13,14 +13,12 @@ from layoutcts.backends.protocol import (
     BackendError,
     Buffer,
     Capabilities,
-    InvalidArguments,
     Primitive,
     Unsupported,
 )
 from layoutcts.cases.case import Case, operands
-from layoutcts.cases.outcomes import ALLOWANCES
 from layoutcts.cases.tensor import ANY, Tensor
-from layoutcts.errors import MissingIsa, UsageError, unknown
+from layoutcts.errors import UsageError, unknown
 from layoutcts.formats.geometry import Geometry
 from layoutcts.ops import operation
 
@@ -61,25 +59,6 @@ def _text(pointer: Any, otherwise: str = "") -> str:
     return str(ffi.string(pointer, 500).decode(errors="replace")) if pointer else otherwise
 
 
-def not_opened(name: str, machine: str, isa: str | None, status: int, message: str) -> UsageError:
-    detail = message or f"status {status}"
-    if status == abi.UNIMPLEMENTED and isa:
-        return MissingIsa(f"{machine} cannot run the ISA {isa!r}: {detail}")
-    return UsageError(f"{name} did not open{f' with the ISA {isa!r}' if isa else ''}: {detail}")
-
-
-def refusal_of(status: int, message: str) -> Exception:
-    if status == abi.UNIMPLEMENTED:
-        return Unsupported(message or "unimplemented")
-    if status == abi.INVALID_ARGUMENTS:
-        return InvalidArguments(message or "invalid arguments")
-    return BackendError(f"create() returned status {status} {message}".strip())
-
-
-def allowances_of(bits: int) -> frozenset[str]:
-    return frozenset(name for bit, name in enumerate(ALLOWANCES) if bits >> bit & 1)
-
-
 class NativeBackend(Backend):
     def __init__(self, library: Any, table: Any, path: str, isa: str | None) -> None:
         self._library = library  # cffi closes a library that nothing refers to
@@ -87,14 +66,14 @@ class NativeBackend(Backend):
         found = abi.new("lcts_capabilities")
         status = table.open(isa.encode() if isa else ffi.NULL, found)
         if status != abi.SUCCESS:
-            raise not_opened(Path(path).name, "this host", isa, status, _text(found.message))
+            raise abi.not_opened(Path(path).name, "this host", isa, status, _text(found.message))
         self._operations = found.operations
         self.capabilities = Capabilities(
             _text(found.name, Path(path).stem),
             _text(found.version, "unknown"),
             _text(found.isa, "unknown"),
             found.alignment,
-            allowances_of(found.allowances),
+            abi.allowances_of(found.allowances),
             found.max_jobs,
             path,
         )
@@ -111,7 +90,7 @@ class NativeBackend(Backend):
         self.seconds += perf_counter() - started
         if status == abi.SUCCESS:
             return _NativePrimitive(self, creation, operands(case))
-        raise refusal_of(status, _text(creation.message))
+        raise abi.refusal_of(status, _text(creation.message))
 
     def buffer_structs(self, count: int) -> tuple[Any, list[Any]]:
         """An array of pointers to at least `count` structs, and those structs. They are reused."""

@@ -56,8 +56,8 @@ def manifest_of(selection: Selection, settings: Settings, capabilities: Capabili
     chosen = asdict(selection) | {"filter": selection.filter._asdict(), "skip_reference": settings.skip_reference}
     chosen["files"] = [(stored and _sha256(path)) or path for path in selection.files]
     del chosen["shard"]
-    if settings.limit:
-        chosen["only_claimed"] = settings.limit.digest
+    if settings.only_claimed:
+        chosen["only_claimed"] = settings.only_claimed.digest
     manifest = {
         "format_version": FORMAT_VERSION,
         "suite_version": __version__,

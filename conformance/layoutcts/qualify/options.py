@@ -168,11 +168,11 @@ def settings_from(options: argparse.Namespace) -> "Settings":
     from layoutcts.runner.settings import Settings
 
     extras = vars(options)
-    limit = _claim_from(options) if extras.get("only_claimed") else None
-    if extras.get("only_claimed") and not (limit and limit.scope):
+    claim = _claim_from(options) if extras.get("only_claimed") else None
+    if extras.get("only_claimed") and not (claim and claim.scope):
         raise UsageError("--only-claimed needs --claim, with a file that has a scope")
     skip_reference, dump = extras.get("skip_reference", False), extras.get("dump")
-    return Settings(options.backend, options.isa, options.case_timeout, skip_reference, dump, limit=limit)
+    return Settings(options.backend, options.isa, options.case_timeout, skip_reference, dump, only_claimed=claim)
 
 
 def policy_from(options: argparse.Namespace) -> "Policy":

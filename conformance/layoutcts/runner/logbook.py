@@ -2,7 +2,6 @@
 
 import mmap
 import pickle
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +11,7 @@ from layoutcts.cases.ids import case_id
 from layoutcts.cases.outcomes import Outcome
 from layoutcts.plan.families import Family
 from layoutcts.results.records import Record
+from layoutcts.runner.memory import NO_RESERVE
 from layoutcts.runner.session import Result
 
 MAX_FAMILY = 1 << 16
@@ -21,7 +21,7 @@ _LEFT_OUT = "-"
 
 
 def _shared(size: int) -> mmap.mmap:
-    return mmap.mmap(-1, size, mmap.MAP_SHARED | mmap.MAP_ANON | (0x4000 if sys.platform == "linux" else 0))
+    return mmap.mmap(-1, size, mmap.MAP_SHARED | mmap.MAP_ANON | NO_RESERVE)
 
 
 class Logbook:

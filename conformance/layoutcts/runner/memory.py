@@ -23,7 +23,7 @@ _BYTE_ARRAY, _INTEGER = _ffi.typeof("char[]"), _ffi.typeof("uintptr_t")
 _GUARD_BYTES = 16 * mmap.PAGESIZE
 _KEPT_BYTES = 8 << 20  # a larger mapping is given back once a smaller one will do
 _FILLED_FROM_BYTES = 8 << 10  # from here on, three calls cost less than reading an image that is not in the cache
-_NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
+NO_RESERVE = 0x4000 if sys.platform == "linux" else 0  # MAP_NORESERVE, which the mmap module lacks before 3.13
 
 
 def _address(data: Any) -> int:
@@ -72,7 +72,7 @@ class Arena:
 
     def _map(self, needed: int) -> None:
         capacity = max(1 << 20, 1 << (needed - 1).bit_length())
-        self._mapping = mmap.mmap(-1, capacity + 2 * _GUARD_BYTES, mmap.MAP_PRIVATE | mmap.MAP_ANON | _NO_RESERVE)
+        self._mapping = mmap.mmap(-1, capacity + 2 * _GUARD_BYTES, mmap.MAP_PRIVATE | mmap.MAP_ANON | NO_RESERVE)
         if capacity > 1 << 28 and hasattr(mmap, "MADV_NOHUGEPAGE"):
             self._mapping.madvise(mmap.MADV_NOHUGEPAGE)
         self._capacity, self._start, self._holds = capacity, _address(self._mapping) + _GUARD_BYTES, None

@@ -37,8 +37,8 @@ def open_session(opener: Opener, settings: Settings) -> Session:
         from layoutcts.runner.remote import RemoteSession
 
         session = RemoteSession(backend, settings)
-    if settings.limit:
-        session.why_outside = settings.limit.why_outside
+    if settings.only_claimed:
+        session.why_outside = settings.only_claimed.why_outside
     if settings.dump:
         from layoutcts.runner.dump import dump_into
 

@@ -37,6 +37,15 @@ def failed(case: Case, rule: Rule, kernel: str, message: str) -> Result:
     return Result(Outcome.FAILED, kernel, failure_of(case, Outcome.FAILED, rule, kernel, message))
 
 
+def crashed(case: Case, kernel: str, message: str) -> Result:
+    return Result(Outcome.CRASHED, kernel, failure_of(case, Outcome.CRASHED, Rule.NO_CRASH, kernel, message))
+
+
+def timed_out(case: Case, kernel: str, seconds: float) -> Result:
+    message = f"no result within {seconds:g} s"
+    return Result(Outcome.TIMED_OUT, kernel, failure_of(case, Outcome.TIMED_OUT, Rule.FINISHES, kernel, message))
+
+
 def judge_refusal(case: Case, validity: Validity, refusal: Exception) -> Result:
     if not isinstance(refusal, Unsupported | InvalidArguments):
         return failed(

@@ -13,4 +13,4 @@ class Settings(NamedTuple):
     skip_reference: bool = False
     dump: str | None = None  # a folder for the bytes of each case
     spin: bool = False  # idle threads spin, which suits a benchmark; otherwise they yield to the other workers
-    limit: "Claim | None" = None  # cases outside it are unsupported, and never reach the backend
+    only_claimed: "Claim | None" = None  # cases outside it are unsupported, and never reach the backend

@@ -114,20 +114,17 @@ def _blame(
     book: "Logbook", known: "tuple[Family, list[Case]] | None", status: int | None, timeout: float
 ) -> "tuple[Family, list[Case]]":
     """Record a death as the running case's outcome, and return the family for the next worker to finish."""
-    from layoutcts.cases.outcomes import Outcome, Rule
     from layoutcts.ops import operation
-    from layoutcts.results.records import failure_of
     from layoutcts.runner import logbook
-    from layoutcts.runner.session import Result
+    from layoutcts.runner.session import crashed, timed_out
 
     family = book.reopen()
     cases = known[1] if known and known[0] == family else family.cases()
     if book.phase == logbook.IN_CASE and book.done < len(cases):
         case, kernel = cases[book.done], book.current_note()
         if status is None:
-            outcome, rule, message = Outcome.TIMED_OUT, Rule.FINISHES, f"no result within {timeout:g} s"
+            book.finish_case(timed_out(case, kernel, timeout), 0)
         else:
-            outcome, rule, message = Outcome.CRASHED, Rule.NO_CRASH, f"the worker died: {death_text(status)}"
-        book.finish_case(Result(outcome, kernel, failure_of(case, outcome, rule, kernel, message)), 0)
+            book.finish_case(crashed(case, kernel, f"the worker died: {death_text(status)}"), 0)
         operation(case.op).oracle  # noqa: B018 (imported here, every later worker inherits it)
     return family, cases

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from struct import Struct
 
 from layoutcts.backends import abi
-from layoutcts.backends.native import allowances_of, not_opened
 from layoutcts.backends.protocol import Backend, Capabilities, Primitive
 from layoutcts.backends.remote.blocks import Blocks
 from layoutcts.backends.remote.link import Link
@@ -67,7 +66,7 @@ class RemoteBackend(Backend):
         alignment, self.operations, allowances, max_jobs, cache_bytes = reply.fields(_OPENED)
         name, version, isa, message, sha256 = (reply.text() for _ in range(5))
         if status != abi.SUCCESS:
-            raise not_opened("the remote backend", "the target", self._isa, status, message)
+            raise abi.not_opened("the remote backend", "the target", self._isa, status, message)
         self.blocks = Blocks(self.link, min(cache_bytes, _MAX_CACHE_BYTES))
         texts = name or "remote", version or "unknown", isa or "unknown"
-        return Capabilities(*texts, alignment, allowances_of(allowances), max_jobs, sha256=sha256)
+        return Capabilities(*texts, alignment, abi.allowances_of(allowances), max_jobs, sha256=sha256)

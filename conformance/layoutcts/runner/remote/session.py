@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from layoutcts.backends import abi
-from layoutcts.backends.native import refusal_of
 from layoutcts.backends.protocol import Backend, BackendError, Unsupported
 from layoutcts.backends.remote.backend import RemoteBackend
 from layoutcts.backends.remote.wire import Cause, Lost, garbled
@@ -22,17 +21,19 @@ from layoutcts.cases.outcomes import Outcome, Rule
 from layoutcts.formats.packing import Bytes
 from layoutcts.ops import operation
 from layoutcts.ops.common.operation import Demand, Validity
-from layoutcts.results.records import PACKED_NOTE, failure_of
+from layoutcts.results.records import PACKED_NOTE
 from layoutcts.runner.memory import Image
 from layoutcts.runner.remote.calls import Calls, Creation, Packing, roles_to_resolve
 from layoutcts.runner.session import (
     Evidence,
     Result,
     Session,
+    crashed,
     data_of_run,
     failed,
     judge_acceptance,
     judge_refusal,
+    timed_out,
 )
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.staging import Answer, Staged, Unresolved
@@ -142,10 +143,9 @@ class RemoteSession(Session):
     def _blame(self, job: _Job, loss: Lost) -> Result:
         if loss.cause is Cause.NO_MEMORY:
             return Result(Outcome.NOT_RUN, str(loss))
-        outcome, rule, message = Outcome.CRASHED, Rule.NO_CRASH, str(loss)
         if loss.cause is Cause.TIMED_OUT:
-            outcome, rule, message = Outcome.TIMED_OUT, Rule.FINISHES, f"no result within {self._timeout:g} s"
-        return Result(outcome, job.kernel, failure_of(job.case, outcome, rule, job.kernel, message))
+            return timed_out(job.case, job.kernel, self._timeout)
+        return crashed(job.case, job.kernel, str(loss))
 
     def _ask(self, job: _Job) -> int:
         self._calls.create(job.case, job.resolved)
@@ -164,7 +164,7 @@ class RemoteSession(Session):
             job.kernel = creation.text
             job.result = judge_acceptance(job.case, job.validity, job.kernel, self.skip_reference)
         else:
-            job.result = judge_refusal(job.case, job.validity, refusal_of(creation.status, creation.text))
+            job.result = judge_refusal(job.case, job.validity, abi.refusal_of(creation.status, creation.text))
         return creation
 
     def _submit(self, job: _Job) -> int:
