@@ -114,3 +114,35 @@ class ReferenceOnBlocks(Plain):
         primitive = super().create(case)
         primitive.kernel = "jit" if case.tensors["dst"].format.islower() else "ref:any"
         return primitive
+
+
+class ReturningNothing(Plain):
+    def create(self, case):
+        super().create(case)
+
+
+class NamingNoKernel(Plain):
+    def create(self, case):
+        primitive = super().create(case)
+        primitive.kernel = None
+        return primitive
+
+
+class RaisingOnClose(Plain):
+    def create(self, case):
+        primitive = super().create(case)
+        primitive.close = lambda: {}["handle"]
+        return primitive
+
+
+class ResolvingToATag(Plain):
+    def create(self, case):
+        primitive = super().create(case)
+        primitive.layouts = {"dst": "a"}
+        return primitive
+
+
+class NumberForVersion(Plain):
+    def __init__(self, isa):
+        super().__init__(isa)
+        self.capabilities = self.capabilities._replace(version=1.0)

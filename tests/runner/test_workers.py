@@ -51,6 +51,21 @@ def test_an_exception_in_a_python_backend_fails_its_case():
     assert "KeyError: 'lost'" in failure["message"]
 
 
+@pytest.mark.parametrize(
+    ("backend", "rule", "message"),
+    [
+        ("ReturningNothing", "R7", "must return a Primitive, not None"),
+        ("NamingNoKernel", "R7", "kernel must be a str"),
+        ("RaisingOnClose", "R8", "close(): KeyError: 'handle'"),
+        ("ResolvingToATag", "R9", "must resolve to a Geometry"),
+    ],
+)
+def test_a_slip_in_a_python_backend_fails_its_case(backend, rule, message):
+    case = parse_case("binary.add/src=f32:a:3/src1=f32:a:3/dst=f32:any:3")
+    (failure,) = run(backend, ListedFamily("f", (case,))).failures
+    assert (failure["rule"], message in failure["message"]) == (rule, True)
+
+
 def test_a_valid_problem_may_not_be_called_invalid():
     assert run("Refusing", family(3)).failures[0]["rule"] == "R7"
 
@@ -115,6 +130,7 @@ def test_a_library_that_will_not_load_is_named(tmp_path, source, prefix, message
         (["--backend", "missing/lib.so"], "does not exist"),
         (["--backend", "python:sample_backends:Plane"], "did you mean 'Plain'"),
         (["--backend", "python:no_such_module:x"], "ModuleNotFoundError"),
+        (["--backend", "python:sample_backends:NumberForVersion"], "version must be of type str"),
         (["--isa", "avx3"], "avx3"),
         (["--tag", "nhcw1"], "did you mean"),
         (["--sweep", "tag_pair"], "did you mean 'tag_pairs'"),

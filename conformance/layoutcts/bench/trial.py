@@ -1,5 +1,6 @@
 """The worker's half: one prepared primitive, which is checked, timed and checked again."""
 
+from contextlib import suppress
 from time import perf_counter
 
 from layoutcts.backends.protocol import BackendError, Primitive
@@ -37,7 +38,7 @@ class Trial:
         """The kernel's name."""
         self._case, validity = case, operation(case.op).validity(case)
         try:
-            self._primitive = self._session.backend.create(case)
+            self._primitive = self._session.create(case)
         except Exception as refusal:
             _require_pass(judge_refusal(case, validity, as_status(refusal)))
         if early := judge_acceptance(case, validity, self._primitive.kernel, skip_reference=False):
@@ -81,7 +82,8 @@ class Trial:
 
     def close(self) -> None:
         if hasattr(self, "_primitive"):
-            self._primitive.close()
+            with suppress(Exception):  # `run` judges that; the times stand
+                self._primitive.close()
 
 
 _open: list[Trial] = []

@@ -17,6 +17,8 @@ from layoutcts.runner.logbook import Logbook
 from layoutcts.runner.session import Result, Session
 from layoutcts.runner.settings import Settings
 
+_CAPABILITY_TYPES: dict[str, type] = {"name": str, "version": str, "isa": str, "alignment": int, "max_jobs": int}
+
 
 def open_session(opener: Opener, settings: Settings) -> Session:
     try:
@@ -28,6 +30,9 @@ def open_session(opener: Opener, settings: Settings) -> Session:
     if not isinstance(backend, Backend) or not isinstance(getattr(backend, "capabilities", None), Capabilities):
         raise UsageError(f"the backend {settings.backend!r} must be a layoutcts Backend that sets `capabilities`")
     capabilities = backend.capabilities
+    for name, kind in _CAPABILITY_TYPES.items():
+        if not isinstance(value := getattr(capabilities, name), kind):
+            raise UsageError(f"the backend's capabilities: {name} must be of type {kind.__name__}, not {value!r:.80}")
     for name in sorted(set(capabilities.allowances) - set(ALLOWANCES)):
         raise unknown("allowance", name, ALLOWANCES)
     if not 0 <= capabilities.alignment <= 4096 or capabilities.alignment & capabilities.alignment - 1:

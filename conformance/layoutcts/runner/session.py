@@ -94,14 +94,29 @@ class Session:
     def run(self, case: Case) -> Result:
         validity = operation(case.op).validity(case)
         try:
-            primitive = self.backend.create(case)
+            primitive = self.create(case)
         except Exception as refusal:
             return judge_refusal(case, validity, as_status(refusal))
         kernel = primitive.kernel
         self.on_kernel(kernel)
+        result = judge_acceptance(case, validity, kernel, self.skip_reference) or self._execute_all(case, primitive)
         try:
-            if early := judge_acceptance(case, validity, kernel, self.skip_reference):
-                return early
+            primitive.close()
+        except Exception as error:
+            return result if result.failure else failed(case, Rule.EXECUTES, kernel, f"close(): {as_status(error)}")
+        return result
+
+    def create(self, case: Case) -> Primitive:
+        """The backend's primitive. A backend in Python may have returned anything."""
+        primitive: object = self.backend.create(case)
+        if not isinstance(primitive, Primitive):
+            raise BackendError(f"create() must return a Primitive, not {primitive!r:.80}")
+        if not isinstance(primitive.kernel, str):
+            raise BackendError(f"a Primitive's kernel must be a str, not {primitive.kernel!r:.80}")
+        return primitive
+
+    def _execute_all(self, case: Case, primitive: Primitive) -> Result:
+        try:
             result = self._execute(case, case, primitive)
             for run in range(1, case.setup.runs):
                 if not result.failure:
@@ -109,11 +124,9 @@ class Session:
                     result = again._replace(allowances=again.allowances | result.allowances)
             return result
         except Unresolved as error:
-            return failed(case, Rule.RESOLVES, kernel, str(error))
+            return failed(case, Rule.RESOLVES, primitive.kernel, str(error))
         except BackendError as error:
-            return failed(case, Rule.EXECUTES, kernel, str(error))
-        finally:
-            primitive.close()
+            return failed(case, Rule.EXECUTES, primitive.kernel, str(error))
 
     def stage(self, case: Case, primitive: Primitive) -> tuple[Answer, list[Staged]]:
         def pack(role: str, plain: Image, size: int) -> Bytes:

@@ -63,6 +63,8 @@ class Unresolved(Exception):
 
 
 def check_resolved(role: str, tensor: Tensor, geometry: Geometry, size: int | None) -> None:
+    if not isinstance(geometry, Geometry):
+        raise Unresolved(f"{role} must resolve to a Geometry, not {geometry!r:.80}")
     if geometry.dims != tensor.dims:
         raise Unresolved(f"{role} resolved to the dims {geometry.dims}")
     numbers = (*geometry.strides, *geometry.pad_lower, *geometry.pad_upper, geometry.offset)
