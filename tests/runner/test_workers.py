@@ -131,6 +131,7 @@ def test_a_library_that_will_not_load_is_named(tmp_path, source, prefix, message
         (["--backend", "python:sample_backends:Plane"], "did you mean 'Plain'"),
         (["--backend", "python:no_such_module:x"], "ModuleNotFoundError"),
         (["--backend", "python:sample_backends:NumberForVersion"], "version must be of type str"),
+        *(([flag, ""], f"{flag}: the value is empty") for flag in ("--backend", "--isa", "--out", "--dump")),
         (["--isa", "avx3"], "avx3"),
         (["--tag", "nhcw1"], "did you mean"),
         (["--sweep", "tag_pair"], "did you mean 'tag_pairs'"),

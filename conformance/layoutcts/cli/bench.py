@@ -19,8 +19,18 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("backends").add_argument
     shared.add_backend_options(add)
-    add("--against", metavar="SPEC", help="the backend to compare with; without one, just a plain copy")
-    add("--against-isa", metavar="ISA", help="the other backend's instruction set (default: as --isa)")
+    add(
+        "--against",
+        type=shared.filled,
+        metavar="SPEC",
+        help="the backend to compare with; without one, just a plain copy",
+    )
+    add(
+        "--against-isa",
+        type=shared.filled,
+        metavar="ISA",
+        help="the other backend's instruction set (default: as --isa)",
+    )
     add("--threads", type=shared.positive, default=1, metavar="N", help="for both backends (default: 1)")
     add = parser.add_argument_group("selection").add_argument
     add("--set", choices=("usual", "drawn"), help="only the usual shapes, or only the drawn combinations")
@@ -36,14 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _selected(options: argparse.Namespace) -> "tuple[list[Case], Counter[str]]":
     """The cases, and the reasons for lines of a file that are none."""
     from layoutcts.bench import workloads
-    from layoutcts.ops import operation
     from layoutcts.plan.families import ListedFamily
     from layoutcts.plan.selection import Selection, families
 
-    if options.threads > 1024:
-        raise UsageError(f"--threads takes 1 to 1024, not {options.threads}")
-    ops = tuple(operation(name).name for value in options.op for name in value.split(","))
-    selection = Selection(ops=ops, cases=tuple(options.case), files=tuple(options.files), threads=options.threads)
+    ops, threads = shared.ops_from(options), shared.threads_from(options)
+    selection = Selection(ops=ops, cases=tuple(options.case), files=tuple(options.files), threads=threads)
     if selection.is_listed:
         if options.set:
             raise UsageError("--set does not go with --case or --from")
@@ -52,7 +59,7 @@ def _selected(options: argparse.Namespace) -> "tuple[list[Case], Counter[str]]":
         return [case for family in listed for case in family.cases()], reasons
     sets = {"usual": workloads.usual(), "drawn": workloads.drawn(options.seed)}
     cases = (case for name, members in sets.items() if options.set in (None, name) for case in members)
-    return [case.with_setup(threads=options.threads) for case in cases if not ops or case.op in ops], Counter()
+    return [case.with_setup(threads=threads) for case in cases if not ops or case.op in ops], Counter()
 
 
 def _measure(options: argparse.Namespace) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import argparse
 import sys
 from pathlib import Path
 
-from layoutcts.ops import operation
 from layoutcts.plan.generator import generate, render, stale_files
 from layoutcts.qualify import options as shared
 
@@ -24,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    ops = tuple(operation(name).name for name in shared.items_of(options.op))
+    ops = shared.ops_from(options)
     tags, dtypes, ranks, _ = shared.axes_filter(options)
     if not options.check:
         print(*generate(options.folder, ops, tags, dtypes, ranks), sep="\n")

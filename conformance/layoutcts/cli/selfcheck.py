@@ -6,6 +6,8 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from layoutcts.errors import UsageError, unknown
+from layoutcts.ops.common.sweeps import PROFILES, profiles_up_to
+from layoutcts.qualify import options as shared
 from layoutcts.report.terminal import table_lines
 
 if TYPE_CHECKING:
@@ -16,9 +18,9 @@ _COLUMNS = ("fault", "op", "profile", "rule", "sweep", "diagnosed")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--profile", choices=("quick", "standard", "full"), default="standard", help="the largest to try")
+    add("--profile", choices=PROFILES, default="standard", help="the largest to try")
     add("--fault", action="append", default=[], metavar="NAME", help="only this fault; may be repeated")
-    add("--op", help="only the faults of this operation")
+    add("--op", action="append", default=[], help="only the faults of this operation")
     add("--json", action="store_true", help="print JSON, with the case that caught each fault")
 
 
@@ -58,20 +60,17 @@ def _totals(rows: list[dict[str, Any]], profiles: tuple[str, ...]) -> str:
 
 
 def main(options: argparse.Namespace) -> int:
-    from layoutcts.ops import OPERATION_NAMES
-    from layoutcts.ops.common.sweeps import profiles_up_to
     from layoutcts.triage.catalogue import faults
     from layoutcts.triage.selfcheck import detections
 
-    names = dict.fromkeys(name for value in options.fault for name in value.split(",")) or faults()
+    names = shared.items_of(options.fault) or tuple(faults())
     for name in names:
         if name not in faults():
             raise unknown("fault", name, faults())
-    if options.op and options.op not in OPERATION_NAMES:
-        raise unknown("operation", options.op, OPERATION_NAMES)
-    chosen = [faults()[name] for name in names if options.op in (None, faults()[name].op)]
+    ops = shared.ops_from(options)
+    chosen = [faults()[name] for name in names if not ops or faults()[name].op in ops]
     if not chosen:
-        raise UsageError(f"none of these faults is in {options.op!r}")
+        raise UsageError(f"none of these faults is in {' or '.join(ops)}")
     rows = list(map(_row, detections(chosen, options.profile)))
     if options.json:
         print(json.dumps({"profile": options.profile, "faults": rows}, indent=1))

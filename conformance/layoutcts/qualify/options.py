@@ -32,6 +32,13 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def filled(text: str) -> str:
+    """An unset shell variable must not pass for the default: a run would then qualify another backend."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the value is empty")
+    return text
+
+
 def _shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -49,7 +56,7 @@ def add_selection_options(add: Add) -> None:
         default="standard",
         help="how much to run (default: standard)",
     )
-    several("--op", "OP", "only this operation: reorder, binary, inner_product or graph")
+    several("--op", "OP", "only this operation, such as reorder or inner_product")
     several("--sweep", "NAME", "only this sweep, as `layoutcts coverage` names them")
     several("--tag", "TAG", "only cases with this tag on an operand")
     several("--type", "TYPE", "only cases with this element type on an operand", dest="dtype")
@@ -67,12 +74,13 @@ def add_selection_options(add: Add) -> None:
 def add_backend_options(add: Add) -> None:
     add(
         "--backend",
+        type=filled,
         default="builtin",
         metavar="SPEC",
         help="builtin (the default), a library's path, onednn[:PATH], torch[:DEVICE], openvino, remote:COMMAND "
         "or python:MODULE:ATTRIBUTE",
     )
-    add("--isa", help="the backend's instruction set (default: its best on this host)")
+    add("--isa", type=filled, help="the backend's instruction set (default: its best on this host)")
     add(
         "--case-timeout", type=seconds, default=60.0, metavar="SECONDS", help="when a case counts as hung (default: 60)"
     )
@@ -86,8 +94,8 @@ def add_run_options(add: Add) -> None:
     add_waivers_option(add)
     add("--only-claimed", action="store_true", help="count what lies outside --claim as unsupported, without trying it")
     add("--skip-reference", action="store_true", help="leave out cases that fall to a reference kernel")
-    add("--dump", metavar="DIR", help="save each case's input, expected and actual bytes")
-    add("--out", metavar="DIR", help="write the results folder")
+    add("--dump", type=filled, metavar="DIR", help="save each case's input, expected and actual bytes")
+    add("--out", type=filled, metavar="DIR", help="write the results folder")
     add("--overwrite", action="store_true", help="replace earlier results in --out")
 
 
@@ -96,15 +104,31 @@ def items_of(values: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(item for value in values for item in value.split(",")))
 
 
+def ops_from(options: argparse.Namespace) -> tuple[str, ...]:
+    from layoutcts.ops import operation
+
+    return tuple(operation(name).name for name in items_of(options.op))
+
+
+def threads_from(options: argparse.Namespace) -> int:
+    from layoutcts.cases.case import MAX_THREADS
+
+    threads: int = options.threads
+    if threads > MAX_THREADS:
+        raise UsageError(f"--threads takes 1 to {MAX_THREADS}, not {threads}")
+    return threads
+
+
 def axes_filter(options: argparse.Namespace) -> "Filter":
     """From --tag, --type and --rank."""
     from layoutcts.formats.dtypes import parse_dtype
     from layoutcts.formats.names import canonical_tag
+    from layoutcts.formats.tags import MAX_RANK
     from layoutcts.plan.families import Filter
 
     for rank in items_of(options.rank):
-        if rank not in map(str, range(1, 13)):
-            raise UsageError(f"--rank takes 1 to 12, not {rank!r}")
+        if rank not in map(str, range(1, MAX_RANK + 1)):
+            raise UsageError(f"--rank takes 1 to {MAX_RANK}, not {rank!r}")
     return Filter(
         tuple(dict.fromkeys(map(canonical_tag, items_of(options.tag)))),
         tuple(dict.fromkeys(parse_dtype(name).name for name in items_of(options.dtype))),
@@ -137,12 +161,10 @@ def selection_from(options: argparse.Namespace) -> "Selection":
     from layoutcts.ops import OPERATION_NAMES, operation
     from layoutcts.plan.selection import Selection
 
-    ops = tuple(operation(name).name for name in items_of(options.op))
+    ops = ops_from(options)
     for name in items_of(options.alg):
         if name not in (known := [variant for op in ops or OPERATION_NAMES for variant in operation(op).variants]):
             raise unknown("algorithm or pass", name, known)
-    if options.threads > 1024:
-        raise UsageError(f"--threads takes 1 to 1024, not {options.threads}")
     if options.product and not (options.tag or options.rank):
         raise UsageError("--product needs --tag or --rank: the product of all tags is too large to run")
     if options.graph_overrides and not options.files:
@@ -159,7 +181,7 @@ def selection_from(options: argparse.Namespace) -> "Selection":
         cases=tuple(options.case),
         files=tuple(options.files),
         overrides=tuple(options.graph_overrides),
-        threads=options.threads,
+        threads=threads_from(options),
         shard=options.shard,
     )
 
