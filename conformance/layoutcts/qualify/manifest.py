@@ -24,11 +24,12 @@ def _sha256(path: str) -> str | None:
 
 
 def _plan_sha256() -> str:
-    """Of the code that makes the cases. Two installs from git may differ in it, and yet have one version."""
+    """Of the code and tables that make the cases. Two installs from git may differ in it, yet have one version."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for folder in ("formats", "ops", "plan"):
-        for path in sorted((package / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
+    for folder in ("formats", "cases", "ops", "plan"):
+        for path in sorted((package / folder).rglob("*")):
+            if path.suffix in (".py", ".tsv"):
+                digest.update(path.read_bytes())
     return digest.hexdigest()
 
 
