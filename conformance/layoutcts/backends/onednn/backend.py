@@ -24,6 +24,7 @@ from layoutcts.formats.geometry import Geometry
 from layoutcts.ops import operation
 from layoutcts.ops.common.operation import Demand
 
+PRIMITIVES = ("reorder", "binary", "inner_product")
 _ARGUMENTS = {"src": 1, "src1": 2, "src2": 3, "dst": 17, "weights": 33, "bias": 41, "scratch": 80}
 _GRADIENTS = {"backward_data": ("src", "dst"), "backward_weights": ("weights", "bias", "dst")}
 _DIFF, _SCALES, _ZERO_POINTS, _POST_OP = 128, 4096, 8192, 32768
@@ -102,6 +103,8 @@ class OneDnnBackend(Backend):
             from layoutcts.backends.onednn.graph import GraphPrimitive
 
             return GraphPrimitive(self, case)
+        if case.op not in PRIMITIVES:
+            raise Unsupported(f"the adapter has no {case.op} operation")
         describe = self.descriptors.of
         described = {role: describe(tensor).handle for role, tensor in case.tensors.items()}
         attributes = self.attributes(case.attrs)

@@ -80,7 +80,14 @@ ISAS = {
     "avx10_2": 0x201FF,
     "avx10_2_amx_2": 0x22FFF,
 }
-_SYNONYMS = {"avx512": "avx512_core_bf16", "avx512_core_fp16": "avx10_1_512", "avx512_core_amx": "avx10_1_512_amx"}
+_SYNONYMS = {
+    "avx512": "avx512_core_bf16",
+    "avx512_core_fp16": "avx10_1_512",
+    "avx512_core_amx": "avx10_1_512_amx",
+    "avx512_core_amx_fp16": "avx10_1_512_amx_fp16",
+    "avx10_2_512": "avx10_2",
+    "avx10_2_512_amx_2": "avx10_2_amx_2",
+}
 _FILE_NAMES = ("libdnnl.so.3", "libdnnl.so", "libdnnl.3.dylib", "libdnnl.dylib")
 
 

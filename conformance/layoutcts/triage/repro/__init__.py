@@ -44,6 +44,8 @@ def template_for(spec: str, case: Case) -> str:
         )
     if case.program and name != "onednn":
         raise UsageError(f"a C reproducer of a {case.op} case is for oneDNN only; use `run --case ID --dump DIR`")
+    if not case.program and name == "onednn" and case.op not in onednn.PRIMITIVES:
+        raise UsageError(f"the adapter for oneDNN has no {case.op} operation")
     if sum(prod(tensor.dims) for tensor in operands(case).values()) > _MOST_ELEMENTS:
         raise UsageError("the case is too large to write out as C; make it smaller with `layoutcts shrink`")
     return "onednn_graph.c.j2" if case.program else _TEMPLATES.get(name, _TEMPLATES["builtin"])

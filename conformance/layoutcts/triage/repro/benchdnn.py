@@ -1,5 +1,6 @@
 """A case as a benchdnn command line, where benchdnn can say it. benchdnn fills in data of its own."""
 
+from layoutcts.backends.onednn.backend import PRIMITIVES
 from layoutcts.cases.case import Case, PostOp, Quantization, operands
 from layoutcts.cases.tensor import dims_text
 from layoutcts.ops import operation
@@ -59,7 +60,7 @@ def _problem(case: Case) -> list[str]:
 
 
 def benchdnn_line(case: Case) -> str | None:
-    if case.program:
+    if case.op not in PRIMITIVES:
         return None
     if operation(case.op).validity(case).demand is not Demand.COMPUTE or any(
         t.is_view for t in operands(case).values()
