@@ -1,6 +1,7 @@
 """The `layoutcts` command. Each subcommand is a module with `add_arguments(parser)` and `main(options)`."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -44,9 +45,24 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _refuse(message: str) -> int:
+    """The message may quote a user's file or a backend."""
+    from layoutcts.report.terminal import printable
+
+    print("layoutcts:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    return 2
+
+
+def _drop_output() -> None:
+    """Or Python would try to write the rest again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if arguments is None else [*arguments]  # `list` may be the submodule of that name
     command = words[0] if words and not words[0].startswith("-") else None
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a waiver's reason may have letters that the locale lacks
     try:
         if command and command not in COMMANDS:
             raise unknown("command", command, COMMANDS)
@@ -54,12 +70,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = options.main(options)
         sys.stdout.flush()
     except UsageError as error:
-        print(f"layoutcts: {error}", file=sys.stderr)
-        return 2
+        return _refuse(str(error))
     except KeyboardInterrupt:
         print("layoutcts: interrupted", file=sys.stderr)
         return 3
     except BrokenPipeError:  # the reader has had enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 3
+    except OSError as error:  # such as a full disk behind standard output
+        _drop_output()
+        return _refuse(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     return status

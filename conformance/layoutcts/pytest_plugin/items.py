@@ -114,7 +114,7 @@ class Items:
             self._error = str(error)
         if self._error is not None:
             self._message["error"] = self._error
-            pytest.fail(f"layoutcts: {self._error}", pytrace=False)
+            pytest.fail(f"layoutcts: {printable(self._error)}", pytrace=False)
         self._message["record"] = dict(vars(record))
         judged = policy.applied(record, self._manifest["backend"], counted=False)
         if judged.failures:

@@ -10,6 +10,7 @@ from layoutcts.errors import UsageError
 from layoutcts.qualify import options as shared
 from layoutcts.qualify.closing import closing_text
 from layoutcts.qualify.collector import Collector, diagnoser
+from layoutcts.report.terminal import printable
 from layoutcts.results.records import Record
 from layoutcts.results.store import differences
 
@@ -65,7 +66,7 @@ class RunOutcome:
             elif "conformance" in session.config.option.markexpr and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
                 self._text, session.exitstatus = "No case was selected.", 3
         except UsageError as error:
-            self._text, session.exitstatus = f"layoutcts: {error}", 2
+            self._text, session.exitstatus = f"layoutcts: {printable(str(error))}", 2
         finally:
             if self._collector:
                 self._collector.close()
