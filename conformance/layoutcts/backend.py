@@ -12,7 +12,7 @@ from layoutcts.backends.protocol import (
     Primitive,
     Unsupported,
 )
-from layoutcts.cases.case import Attrs, Case, PostOp, Quantization, operands
+from layoutcts.cases.case import Attrs, Case, PostOp, Quantization, Setup, operands
 from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED, Tensor, geometry_of
 from layoutcts.errors import MissingIsa, UsageError
 from layoutcts.formats.geometry import Geometry
@@ -33,6 +33,7 @@ __all__ = [
     "PostOp",
     "Primitive",
     "Quantization",
+    "Setup",
     "Tensor",
     "Unsupported",
     "UsageError",

@@ -8,6 +8,13 @@ from layoutcts.cli import COMMANDS
 
 MODULES = ("layoutcts", "layoutcts.backend", "layoutcts.graphs", "layoutcts.layouts", "layoutcts.strategies")
 
+# The suite's own tools on classes that a backend is handed.
+PRIVATE_MEMBERS = {
+    "Case": {"with_setup", "with_tensor"},
+    "Geometry": {"from_tag", "overlaps"},
+    "Tensor": {"padded"},
+}
+
 
 def _parameters(function):
     try:
@@ -26,7 +33,7 @@ def _members(name, cls):
     for owner in cls.__mro__:
         if owner.__module__.startswith("layoutcts"):
             for member in {*vars(owner), *getattr(owner, "__annotations__", ())}:
-                if not member.startswith("_"):
+                if not member.startswith("_") and member not in PRIVATE_MEMBERS.get(cls.__name__, ()):
                     found = getattr(cls, member, None)
                     yield f"{name}.{member}{_parameters(found) if inspect.isroutine(found) else ''}"
 
@@ -38,6 +45,15 @@ def python_lines():
             yield path + (_parameters(found) if callable(found) else "")
             if inspect.isclass(found):
                 yield from _members(path, found)
+
+
+def pytest_lines():
+    from layoutcts import pytest_plugin
+
+    flags = []
+    pytest_plugin._add_options(lambda flag, **_: flags.append(flag))
+    yield from (f"pytest {flag}" for flag in flags)
+    yield from (f"pytest hook {name}" for name in vars(pytest_plugin._Hooks) if name.startswith("pytest_"))
 
 
 def command_lines():
@@ -53,7 +69,7 @@ def command_lines():
 
 
 def surface():
-    return sorted({*python_lines(), *command_lines()})
+    return sorted({*python_lines(), *pytest_lines(), *command_lines()})
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ class Buffer(NamedTuple):
 
 
 class Primitive(ABC):
-    """A problem that a backend has accepted. Operands go by the roles of `layoutcts.cases.case.operands`."""
+    """A problem that a backend has accepted. Operands go by the roles of `operands(case)`."""
 
     kernel: str = ""  # a reference kernel's name starts with "ref"
     scratch_bytes: int = 0  # passed as the buffer `scratch`
