@@ -15,16 +15,13 @@ import execnet.script.socketserver
 import pytest
 
 from layoutcts.plan.selection import Selection, families
+from made_up import summary_in
 from support import outcomes_in
 
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")])}
 SWEEPS = "type_pairs,algorithms,refusals"
 SELECTION = ["--backend", "python:sample_backends:Mixed", "--profile", "quick", "--sweep", SWEEPS]
-
-
-def summary_in(folder):
-    return json.loads((folder / "summary.json").read_text())
 
 
 def assert_same_results(folder, plain):
