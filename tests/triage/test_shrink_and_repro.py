@@ -2,11 +2,13 @@ import pytest
 
 from layoutcts.backends.abi import installed_file
 from layoutcts.backends.native import BUILTIN_LIBRARY
+from layoutcts.backends.protocol import Capabilities
+from layoutcts.errors import UsageError
 from layoutcts.formats.names import onednn_tags
 from layoutcts.ops import parse_case
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker
-from layoutcts.triage.repro import reproducer
+from layoutcts.triage.repro import reproducer, template_for
 from layoutcts.triage.repro.benchdnn import benchdnn_line
 from support import compiled_and_run, onednn_flags
 
@@ -105,3 +107,9 @@ def test_benchdnn_lines():
         "--attr-post-ops=mul:f32:2:abcd 2x3x2x2:1x3x1x1"
     )
     assert benchdnn_line(parse_case("reorder/src=f32:a:3:off1/dst=f32:a:3")) is None
+
+
+def test_a_view_that_onednn_cannot_describe_has_no_reproducer():
+    case = parse_case("reorder/src=f32:ab:2x3:off1/dst=f32:ab:2x3")
+    with pytest.raises(UsageError, match="no whole number of rows"):
+        reproducer(template_for("onednn", case), case, Capabilities("onednn", "3", "avx2"), None, None)

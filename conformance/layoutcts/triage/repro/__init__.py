@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from layoutcts.backends import ADAPTERS
 from layoutcts.backends.onednn import backend as onednn
 from layoutcts.backends.onednn.descriptors import parent_of
-from layoutcts.backends.protocol import Capabilities
+from layoutcts.backends.protocol import Capabilities, Unsupported
 from layoutcts.cases.case import Case, operands
 from layoutcts.cases.ids import case_id
 from layoutcts.cases.outcomes import RULE_TEXTS
@@ -52,6 +52,13 @@ def template_for(spec: str, case: Case) -> str:
 
 
 def reproducer(template: str, case: Case, capabilities: Capabilities, isa: str | None, failure: Failure | None) -> str:
+    try:
+        return _rendered(template, case, capabilities, isa, failure)
+    except Unsupported as reason:
+        raise UsageError(f"there is no C reproducer for this case: {reason}") from None
+
+
+def _rendered(template: str, case: Case, capabilities: Capabilities, isa: str | None, failure: Failure | None) -> str:
     from layoutcts.backends.abi import argument_of
 
     environment = Environment(

@@ -4,9 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from layoutcts.backends.onednn.graph_api import attribute_calls, ops_with_ends, strides_and_start
-from layoutcts.backends.protocol import Unsupported
 from layoutcts.cases.case import Case
-from layoutcts.errors import UsageError
 from layoutcts.formats.tags import Dims
 from layoutcts.ops.graph.model import Op, Options
 from layoutcts.ops.graph.program import graph_of
@@ -53,11 +51,8 @@ def _op(op: Op, names: list[str]) -> _Op:
 
 def graph_tables(case: Case) -> GraphTables:
     graph = graph_of(case)
-    try:
-        tensors = [
-            _Tensor(name, tensor.dtype, tensor.dims, *strides_and_start(tensor), name in graph.options.host)
-            for name, tensor in graph.tensors.items()
-        ]
-    except Unsupported as reason:
-        raise UsageError(f"there is no C reproducer for this case: {reason}") from None
+    tensors = [
+        _Tensor(name, tensor.dtype, tensor.dims, *strides_and_start(tensor), name in graph.options.host)
+        for name, tensor in graph.tensors.items()
+    ]
     return GraphTables(tensors, [_op(op, list(graph.tensors)) for op in ops_with_ends(graph)], graph.options)
