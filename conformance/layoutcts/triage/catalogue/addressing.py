@@ -152,7 +152,9 @@ def view_offset_wraps(run: Run) -> None:
     run.compute_as(weights=run.tensors["weights"]._replace(offset=run.tensors["weights"].offset % 2**31))
 
 
-@fault("view offset lost", "reorder", lambda c: c.tensors["dst"].offset and types(c) == ("f32", "bf16"))
+@fault(
+    "view offset lost", "reorder", lambda c: c.tensors["dst"].offset and types(c) == ("f32", "bf16"), diagnosis="offset"
+)
 def offset_in_wrong_unit(run: Run) -> None:
     """From f32 to bf16, the offset of dst is taken for a count of bytes."""
     run.compute_as(dst=run.tensors["dst"]._replace(offset=run.tensors["dst"].offset // 2))

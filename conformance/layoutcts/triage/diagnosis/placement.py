@@ -87,6 +87,9 @@ def _alternatives(scene: Scene, buffer: Staged, room: int) -> Iterator[_Alternat
     if own.origin:
         lost = f"from the start of its buffer, without the view's offset of {own.origin}"
         simple.append(_Alternative("offset", lost, right - own.origin))
+    if own.offset and buffer.dtype.item_bytes > 1:
+        in_bytes = right - own.offset + own.offset // buffer.dtype.item_bytes
+        simple.append(_Alternative("offset", f"with the view's offset of {own.offset} taken for bytes", in_bytes))
     if buffer.dtype.bits == 4:
         simple.append(_Alternative("nibbles", "with the two nibbles of each byte reversed", right ^ 1))
     seen = {hash(right.tobytes())}
