@@ -82,7 +82,7 @@ class Logbook:
         outcome, note, failure, allowances = result
         self.note(note)
         if failure:
-            self._append("failure", failure)
+            self._append("failure", pickle.dumps(failure))  # as bytes, which `reopen` passes over quickly
         if allowances:
             self._append("allowances", allowances)
         state = self._state
@@ -101,7 +101,7 @@ class Logbook:
             record.ids, record.note_of = [record.ids[index] for index in kept], [note_of[index] for index in kept]
             record.outcomes = outcomes.replace(_LEFT_OUT, "")
         entries = list(self._entries())
-        record.failures = [value for kind, value in entries if kind == "failure"]
+        record.failures = [pickle.loads(value) for kind, value in entries if kind == "failure"]
         record.allowances = dict(Counter(name for kind, value in entries if kind == "allowances" for name in value))
         for label, reason in family.skipped:
             if reason not in record.notes:
