@@ -47,7 +47,7 @@ def test_selfcheck_names_the_profile_the_rule_and_the_case(cli):
     assert done.returncode == 0
     assert [(row["profile"], row["rule"], row["diagnosed"]) for row in rows] == [
         ("quick", "R1", "right"),
-        ("quick", "R10", "silent"),
+        ("quick", "R10", "right"),
         ("quick", "R5", "silent"),
         ("standard", "R11", "silent"),
     ]

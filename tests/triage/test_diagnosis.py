@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from layoutcts.ops import parse_case
+from layoutcts.runner.deaths import WorkerDied
 from layoutcts.runner.session import Session
 from layoutcts.runner.settings import Settings
 from layoutcts.triage.catalogue import faults
 from layoutcts.triage.catalogue.fault import FaultyBackend, fault
 from layoutcts.triage.diagnosis import diagnose_here, diagnoses
+from layoutcts.triage.diagnosis.overruns import overruns
 
 NHWC = "binary.add/src=s8:acdb:2x3x2x2/src1=s8:acdb:2x3x2x2/dst=s8:abcd:2x3x2x2"
 FAULTY = ["--backend", "python:layoutcts.triage.catalogue:dst_layout_unchecked"]
@@ -222,6 +224,31 @@ def test_pytest_shows_it():
     words = [sys.executable, "-m", "pytest", "generated", "-m", "conformance", *FAULTY, "--case", NHWC]
     done = subprocess.run([*words, "-pno:cacheprovider"], cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert f"diagnosis: {SAID}" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "text"),
+    [
+        ("tail_store_unmasked", "reorder/src=f32:a:20/dst=bf16:a:20", "dst was written past the end"),
+        ("short_row_stored_backwards", "reorder/src=u8:a:3/dst=u8:a:3/guard=start", "dst was written before the start"),
+        ("divisor_tail_load_unmasked", "binary.div/src=f16:a:9/src1=f16:a:9/dst=f16:a:9", "src1 was read past the end"),
+    ],
+)
+def test_a_crash_names_the_buffer_and_the_access(cli, name, case, text):
+    done = cli("run", "--backend", f"python:layoutcts.triage.catalogue:{name}", "--case", case)
+    assert f"  diagnosis: {text} of its buffer\n" in done.stdout
+
+
+@pytest.mark.parametrize("deaths", [[True], [False, False, False], [False, True, True, True, False, False]])
+def test_a_crash_that_the_guard_pages_do_not_decide_gets_no_diagnosis(deaths):
+    script = iter(deaths)
+
+    def call(*_):
+        if next(script):
+            raise WorkerDied
+        return ["src", "dst"]
+
+    assert overruns(call, {"id": NHWC}) is None
 
 
 def test_shrink_shows_it(cli):

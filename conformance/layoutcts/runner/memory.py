@@ -76,9 +76,14 @@ class Arena:
         if capacity > 1 << 28 and hasattr(mmap, "MADV_NOHUGEPAGE"):
             self._mapping.madvise(mmap.MADV_NOHUGEPAGE)
         self._capacity, self._start, self._holds = capacity, _address(self._mapping) + _GUARD_BYTES, None
-        for guard in (self._start - _GUARD_BYTES, self._start + capacity):
-            if _libc.mprotect(guard, _GUARD_BYTES, 0):
-                raise OSError(_ffi.errno, "cannot protect a guard page")
+        self.protect("start", 0)
+        self.protect("end", 0)
+
+    def protect(self, guard: str, access: int) -> None:
+        """Allow `access`, a set of mmap's PROT flags, to the guard pages at one end."""
+        address = self._start + self._capacity if guard == "end" else self._start - _GUARD_BYTES
+        if _libc.mprotect(address, _GUARD_BYTES, access):
+            raise OSError(_ffi.errno, "cannot protect a guard page")
 
     def place(self, image: Image, alignment: int, guard: str, misalign: int) -> Buffer:
         size = image.size

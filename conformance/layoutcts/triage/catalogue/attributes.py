@@ -39,7 +39,12 @@ def scale_axes_assumed_adjacent(run: Run) -> None:
     run.compute(run.case._replace(attrs=run.case.attrs._replace(scales=scales)), scales_dst=wrapped)
 
 
-@fault("per-axis index", "reorder", lambda c: _scale_mask(c, "src") == 0b11 and 1 in tails(c.tensors["dst"]))
+@fault(
+    "per-axis index",
+    "reorder",
+    lambda c: _scale_mask(c, "src") == 0b11 and 1 in tails(c.tensors["dst"]),
+    diagnosis="overrun",
+)
 def scales_indexed_by_padded_extent(run: Run) -> None:
     """Scales along dims 0 and 1 are indexed with the padded extent of a blocked dst."""
     rows, columns = dims(run.case)[:2]

@@ -67,6 +67,7 @@ def broadcast_index_assumes_nchw(run: Run) -> None:
         and only(c, "f32")
         and all_row_major(c)
     ),
+    diagnosis="overrun",
 )
 def short_row_index_does_not_wrap(run: Run) -> None:
     """With f32 rows shorter than a vector, a per-column src1 is loaded 8 at a time without wrapping."""
@@ -78,6 +79,7 @@ def short_row_index_does_not_wrap(run: Run) -> None:
     "read at full size",
     "binary",
     lambda c: c.variant == "select" and dims(c, "src") == dims(c, "src1") != dims(c, "src2") and all_row_major(c),
+    diagnosis="overrun",
 )
 def condition_read_at_full_size(run: Run) -> None:
     """When only the condition of a select is broadcast, it is read at full size."""
@@ -88,6 +90,7 @@ def condition_read_at_full_size(run: Run) -> None:
     "read at full size",
     "binary",
     lambda c: types(c) == ("u8", "f32", "u8") and src1_keeps(c) and all_row_major(c) and count(c) % 16 > 1,
+    diagnosis="overrun",
 )
 def scalar_read_as_vector_in_tail(run: Run) -> None:
     """Between u8 tensors, the tail loads a scalar f32 src1 as if it were a vector."""

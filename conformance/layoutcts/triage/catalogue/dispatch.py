@@ -68,6 +68,7 @@ def one_channel_taken_as_row_major(run: Run) -> None:
     "size-1 dim",
     "inner_product",
     lambda c: c.variant == "backward_weights" and dims(c, "src")[1:] == (1,) and tags(c, "src") == ("ba",),
+    diagnosis="overrun",
 )
 def unit_dim_stride_as_leading_dim(run: Run) -> None:
     """With one input channel, the weight gradient steps through a transposed src by that dim's stride."""

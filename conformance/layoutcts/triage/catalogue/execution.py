@@ -70,6 +70,7 @@ def accumulator_not_cleared(run: Run) -> None:
     "inner_product",
     lambda c: c.variant == "forward" and dims(c)[1] == 1 and types(c, "src") == ("u8",),
     scratch=lambda c: 4 * count(c),
+    diagnosis="overrun",
 )
 def scratch_too_small(run: Run) -> None:
     """For a single int8 column, scratch is sized for the results, but cleared in whole tiles of 32."""

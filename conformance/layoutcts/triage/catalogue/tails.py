@@ -26,7 +26,12 @@ def _in_whole_vectors(elements: int, width: int) -> np.typing.NDArray[np.int64]:
     return np.arange(-(-elements // width) * width)
 
 
-@fault("unmasked load", "binary", lambda c: c.variant == "div" and only(c, "f16") and flat(c) and count(c) % 8)
+@fault(
+    "unmasked load",
+    "binary",
+    lambda c: c.variant == "div" and only(c, "f16") and flat(c) and count(c) % 8,
+    diagnosis="overrun",
+)
 def divisor_tail_load_unmasked(run: Run) -> None:
     """An f16 division loads the last divisors as a whole vector. Its results are right."""
     run.load("src1", _in_whole_vectors(count(run.case), 8))
@@ -37,6 +42,7 @@ def divisor_tail_load_unmasked(run: Run) -> None:
     "unmasked load",
     "inner_product",
     lambda c: c.variant == "forward" and "bias" in c.tensors and types(c, "bias") == ("bf16",) and dims(c)[1] % 2,
+    diagnosis="overrun",
 )
 def bias_loaded_in_pairs(run: Run) -> None:
     """A bf16 bias is loaded in pairs, two bytes too far when the count is odd."""
@@ -45,7 +51,10 @@ def bias_loaded_in_pairs(run: Run) -> None:
 
 
 @fault(
-    "unmasked store", "reorder", lambda c: types(c) == ("f32", "bf16") and flat(c) and count(c) > 16 and count(c) % 16
+    "unmasked store",
+    "reorder",
+    lambda c: types(c) == ("f32", "bf16") and flat(c) and count(c) > 16 and count(c) % 16,
+    diagnosis="overrun",
 )
 def tail_store_unmasked(run: Run) -> None:
     """A flat conversion from f32 to bf16 stores its tail as a whole vector."""
@@ -66,7 +75,9 @@ def row_tail_store_unmasked(run: Run) -> None:
     run.compute()
 
 
-@fault("write before the buffer", "reorder", lambda c: only(c, "u8") and flat(c) and 1 < count(c) < 16)
+@fault(
+    "write before the buffer", "reorder", lambda c: only(c, "u8") and flat(c) and 1 < count(c) < 16, diagnosis="overrun"
+)
 def short_row_stored_backwards(run: Run) -> None:
     """A u8 copy ends with a vector that is aligned to its end, and so starts early when there are under 16 bytes."""
     run.compute()

@@ -3,8 +3,9 @@
 import select
 import sys
 import time
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from layoutcts.errors import UsageError
 from layoutcts.results.records import Diagnosis, Failure
@@ -16,26 +17,24 @@ if TYPE_CHECKING:
     from layoutcts.runner.session import Session
 
 _MOST_SECONDS = 20.0  # for all of a run's diagnoses, in case the backend is slow or now hangs
+_GUARD_DEATHS = ("the worker died: SIGSEGV", "the worker died: SIGBUS")  # macOS gives the second
 
 
 def diagnoses(settings: Settings, failures: Iterable[Failure]) -> dict[str, Diagnosis]:
     """By case id, from running the cases again in a new worker. Whatever goes wrong here, the run's results stand."""
     # A write outside a buffer may spoil the worker for the cases after it.
-    chosen = sorted((each for each in failures if each["mismatches"]), key=lambda each: "guard" in each["regions"])
+    chosen = sorted(filter(_has_traces, failures), key=lambda each: "guard" in each["regions"])
     found: dict[str, Diagnosis] = {}
     if not chosen:
         return found
     try:
         with Worker(settings._replace(dump=None)) as worker:
-            deadline = 0.0
+            worker.capabilities  # noqa: B018 (the time starts once the backend is open)
+            call = partial(_call_until, worker, time.monotonic() + _MOST_SECONDS)
             for failure in chosen:
-                worker.send((diagnose_here, (failure,)))
-                deadline = deadline or time.monotonic() + _MOST_SECONDS
-                if not select.select([worker], [], [], max(0, deadline - time.monotonic()))[0]:
-                    break
-                if diagnosis := _reply(worker):
+                if diagnosis := _diagnosis(call, failure):
                     found[failure["id"]] = diagnosis
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, TimeoutError):
         pass
     except (UsageError, RuntimeError) as error:
         print(f"layoutcts: the diagnosis stopped early: {str(error).splitlines()[-1]!r}", file=sys.stderr)
@@ -43,16 +42,28 @@ def diagnoses(settings: Settings, failures: Iterable[Failure]) -> dict[str, Diag
 
 
 def diagnose(worker: Worker, failure: Failure) -> Diagnosis | None:
-    """Run the case again. None unless it leaves the same wrong bytes."""
+    """Run the case again. None unless it leaves the same wrong bytes, or crashes on a guard page."""
+    return _diagnosis(worker.call, failure) if _has_traces(failure) else None
+
+
+def _has_traces(failure: Failure) -> bool:
+    return bool(failure["mismatches"]) or failure["message"] in _GUARD_DEATHS
+
+
+def _call_until(worker: Worker, deadline: float, function: Callable[..., Any], *arguments: object) -> Any:
+    worker.send((function, arguments))
+    if not select.select([worker], [], [], max(0, deadline - time.monotonic()))[0]:
+        raise TimeoutError
+    return worker.receive()
+
+
+def _diagnosis(call: Callable[..., Any], failure: Failure) -> Diagnosis | None:
     if not failure["mismatches"]:
-        return None
-    worker.send((diagnose_here, (failure,)))
-    return _reply(worker)
+        from layoutcts.triage.diagnosis.overruns import overruns
 
-
-def _reply(worker: Worker) -> Diagnosis | None:
+        return overruns(call, failure)
     try:
-        diagnosis: Diagnosis | None = worker.receive()
+        diagnosis: Diagnosis | None = call(diagnose_here, failure)
     except WorkerDied:
         return None
     return diagnosis
