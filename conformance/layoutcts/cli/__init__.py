@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -31,7 +32,7 @@ COMMANDS = {
 }
 
 
-def _parser(command: str | None) -> argparse.ArgumentParser:
+def _parsed(command: str | None, words: list[str]) -> argparse.Namespace:
     description = "A conformance suite for tensor memory formats."
     parser = argparse.ArgumentParser(prog="layoutcts", description=description, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"layoutcts {__version__}")
@@ -42,7 +43,19 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
             module = import_module(f"layoutcts.cli.{name.replace('-', '_')}")
             module.add_arguments(subparser)
             subparser.set_defaults(main=module.main)
-    return parser
+    options, strays = parser.parse_known_args(words)
+    if strays:  # argparse would show the usage of the whole program, which names no option
+        subparser = commands.choices[options.command]
+        subparser.error(f"unrecognized arguments: {' '.join(strays)}{_nearest_option(strays[0], subparser)}")
+    return options
+
+
+def _nearest_option(word: str, parser: argparse.ArgumentParser) -> str:
+    from difflib import get_close_matches
+
+    names = re.findall(r"--([\w-]+)", parser.format_usage())
+    nearest = get_close_matches(word.partition("=")[0].lstrip("-")[:80], names, n=1)
+    return f"; did you mean --{nearest[0]}?" if nearest and word.startswith("-") else ""
 
 
 def _refuse(message: str) -> int:
@@ -66,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if command and command not in COMMANDS:
             raise unknown("command", command, COMMANDS)
-        options = _parser(command).parse_args(words)
+        options = _parsed(command, words)
         status: int = options.main(options)
         sys.stdout.flush()
     except UsageError as error:

@@ -38,6 +38,6 @@ def main(options: argparse.Namespace) -> int:
         sys.stdout.write(program)
     if not failure:
         print(f"layoutcts: the case does not fail on {options.backend}; the program should exit 0", file=sys.stderr)
-    if line := benchdnn_line(case):
+    if options.backend.partition(":")[0] == "onednn" and (line := benchdnn_line(case)):
         print(line, file=sys.stderr)
     return 0

@@ -2,6 +2,7 @@
 
 import argparse
 import signal
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -45,6 +46,7 @@ def main(options: argparse.Namespace) -> int:
 
         selection, policy = shared.selection_from(options), shared.policy_from(options)
         destination, planned = shared.destination_from(options), list(families(selection))
+        _point_out_invalid(selection.cases)
         manifest = manifest_of(selection, settings, runner.capabilities, stored=destination.folder is not None)
         collector = stack.enter_context(Collector(manifest, policy, destination, started))
         remaining = [family for family in planned if family.name not in collector.finished]
@@ -65,6 +67,17 @@ def main(options: argparse.Namespace) -> int:
         summary = collector.finish(planned, interrupted, diagnose)
         print(closing_text(collector, summary))
     return int(summary["exit_status"])
+
+
+def _point_out_invalid(ids: Iterable[str]) -> None:
+    """A slip in a typed id often makes an invalid problem, which would pass without a word."""
+    from layoutcts.ops import operation, parse_case
+    from layoutcts.report.terminal import printable
+
+    for text in ids:
+        case = parse_case(text)
+        if (validity := operation(case.op).validity(case)).must_refuse:
+            print(printable(f"layoutcts: {text} tests only a refusal, since {validity.reason}"), file=sys.stderr)
 
 
 def _collect(

@@ -64,7 +64,8 @@ class RunOutcome:
                 self._text = closing_text(self._collector, summary)
                 session.exitstatus = 1 if self._others_failed else summary["exit_status"]
             elif "conformance" in session.config.option.markexpr and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
-                self._text, session.exitstatus = "No case was selected.", 3
+                self._text = "No case was selected. Check the options, and that pytest can find `generated/` from here."
+                session.exitstatus = 3
         except UsageError as error:
             self._text, session.exitstatus = f"layoutcts: {printable(str(error))}", 2
         finally:

@@ -1,6 +1,7 @@
 """The options that the command and pytest share, declared once."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -164,7 +165,12 @@ def selection_from(options: argparse.Namespace) -> "Selection":
     ops = ops_from(options)
     for name in items_of(options.alg):
         if name not in (known := [variant for op in ops or OPERATION_NAMES for variant in operation(op).variants]):
+            if not any(known):
+                raise UsageError(f"{' or '.join(ops)} has no algorithm or pass for --alg to choose")
             raise unknown("algorithm or pass", name, known)
+    for path in options.files:
+        if os.path.isdir(path) and os.path.isfile(failures := os.path.join(path, "failures.jsonl")):
+            raise UsageError(f"{path} is a folder; for its failures, use --from {failures}")
     if options.product and not (options.tag or options.rank):
         raise UsageError("--product needs --tag or --rank: the product of all tags is too large to run")
     if options.graph_overrides and not options.files:

@@ -91,6 +91,14 @@ def totals_text(totals: dict[str, int]) -> str:
     )
 
 
+def scope_text(summary: dict[str, Any]) -> str:
+    selection = summary["selection"]
+    if summary["profile"] == "listed" or selection["product"]:
+        return "chosen cases"
+    narrowed = selection["ops"] or selection["sweeps"] or any(selection["filter"].values()) or summary["shard"][1] > 1
+    return f"{'part of the ' * bool(narrowed)}{summary['profile']} profile"
+
+
 def why_incomplete(summary: dict[str, Any]) -> str:
     totals = summary["totals"]
     if summary["interrupted"] or totals["not_run"]:
@@ -139,7 +147,7 @@ def summary_text(summary: dict[str, Any], folder: Path | None) -> str:
     if summary["left_out"]:
         lines.append(f"Left out: {summary['left_out']:,} cases that fall to a reference kernel")
     lines += [
-        f"Backend: {backend['name']} {backend['version']}, ISA {backend['isa']}; profile: {summary['profile']}",
+        f"Backend: {backend['name']} {backend['version']}, ISA {backend['isa']}; {scope_text(summary)}",
         f"Cases: {totals_text(totals)} in {seconds['wall']:.1f} s ({seconds['backend']:.1f} s inside the backend)",
         f"Verdict: {summary['verdict']}"
         + (f" ({why_incomplete(summary)})" if summary["verdict"] == "incomplete" else ""),

@@ -84,6 +84,10 @@ class Results:
         try:
             content = json.loads(path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
+            if not self.folder.exists():
+                raise UsageError(f"the results folder {self.folder} does not exist") from None
+            if not self.folder.is_dir():
+                raise UsageError(f"{self.folder} is a file; name the results folder") from None
             unfinished = name == SUMMARY
             hint = "the run did not end; finish it with --resume" if unfinished else "it is not a results folder"
             raise UsageError(f"{self.folder} has no {name}: {hint}") from None
@@ -155,9 +159,12 @@ class ResultsWriter:
         self.earlier = Results(folder) if earlier and resume else None
         if self.earlier:
             _check_same_run(folder, self.earlier.manifest, manifest)
-        with writing(folder):
+        try:
             folder.mkdir(parents=True, exist_ok=True)
             self._journal = os.open(folder / JOURNAL, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        except OSError as error:
+            cause = "it is a file" if os.path.isfile(folder) else error.strerror
+            raise UsageError(f"cannot write results into {folder}: {cause}") from None
         try:
             fcntl.flock(self._journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

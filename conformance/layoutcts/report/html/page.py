@@ -16,7 +16,7 @@ from markupsafe import Markup
 from layoutcts.cases.outcomes import ALLOWANCES, RULE_TEXTS
 from layoutcts.report.html.census import KINDS, Census, unpacked
 from layoutcts.report.html.failures import FailureList
-from layoutcts.report.terminal import printable, replay_command, why_incomplete
+from layoutcts.report.terminal import printable, replay_command, scope_text, why_incomplete
 from layoutcts.results.records import Record
 from layoutcts.triage.groups import Group
 
@@ -55,14 +55,6 @@ def _explanation(summary: dict[str, Any]) -> str:
         return " ".join(parts + [f"{expired} of the waivers expired."] * bool(expired))
     limits = [f"{_cases(totals[name])} {name}" for name in ("unsupported", "waived") if totals[name]]
     return f"The whole profile ran and passed{', but for ' * bool(limits)}{' and '.join(limits)}."
-
-
-def _scope(summary: dict[str, Any]) -> str:
-    selection = summary["selection"]
-    if summary["profile"] == "listed" or selection["product"]:
-        return "chosen cases"
-    narrowed = selection["ops"] or selection["sweeps"] or any(selection["filter"].values()) or summary["shard"][1] > 1
-    return f"{'part of the ' * bool(narrowed)}{summary['profile']} profile"
 
 
 def _facts(summary: dict[str, Any]) -> dict[str, str]:
@@ -139,7 +131,7 @@ class Page:
                 summary=summary,
                 backend=summary["backend"],
                 verdict=summary["verdict"].replace("_", " ").capitalize(),
-                scope=_scope(summary),
+                scope=scope_text(summary),
                 explanation=_explanation(summary),
                 operations={op: _by_kind(packed) for op, packed in sorted(census.operations.items())},
                 groups=list(enumerate(self._groups, 1)),
