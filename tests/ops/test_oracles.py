@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 
 from layoutcts.cases.case import operands
+from layoutcts.cases.outcomes import ALLOWANCES
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import decode, encode
 from layoutcts.ops import operation, parse_case
@@ -151,6 +152,16 @@ BINARY = "binary.add/src=f32:ab:2x4/src1=f32:ab:2x4/dst=f32:ab:2x4"
 )
 def test_creation_checks(text, demand):
     assert operation("binary").validity(parse_case(text)).demand is demand
+
+
+@given(case_ids())
+def test_an_oracle_names_every_allowance_that_widens_its_bounds(name):
+    case = parse_case(name)
+    oracle = operation(case.op).oracle
+    inputs = {role: source.codes() for role, source in oracle.sources(case).items()}
+    with np.errstate(all="ignore"):
+        named, every = (oracle.bounds(case, inputs, each) for each in (oracle.WIDENED_BY, frozenset(ALLOWANCES)))
+    np.testing.assert_equal(named, every)
 
 
 def test_a_boolean_is_no_integer_that_could_have_a_zero_point():

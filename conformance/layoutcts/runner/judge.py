@@ -31,6 +31,7 @@ class Judgement:
     def __init__(self, stager: Stager, answer: Answer, declared: frozenset[str]) -> None:
         self._stager, self._answer, self._declared = stager, answer, declared
         oracle = operation(answer.case.op).oracle
+        self._widened_by = oracle.WIDENED_BY
         self._bounds = cache(lambda allowances: oracle.bounds(answer.case, answer.inputs, allowances))
         self.allowances: set[str] = set()
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -80,10 +81,13 @@ class Judgement:
         role, dtype, dims = staged.role, staged.dtype, placement.geometry.dims
         actual, expected = units[placement.offsets], self._answer.expected[role].reshape(-1)
 
+        @cache
         def flat_bounds(allowances: frozenset[str]) -> Interval:
             return self._bounds(allowances)[role].flat(dims)
 
-        mask, used, bounds = wrong_elements(actual, expected, dtype, flat_bounds, self._declared)
+        mask, used, bounds = wrong_elements(
+            actual, expected, dtype, lambda granted: flat_bounds(granted & self._widened_by), self._declared
+        )
         self.allowances |= used
         wrong = np.flatnonzero(mask)
         self._counts[role, "data"] += wrong.size

@@ -13,6 +13,8 @@ from layoutcts.ops.common.arithmetic import POINTS, Arithmetic, N
 from layoutcts.ops.common.attributes import CONDITIONS, DIVISORS, Evaluation, attribute_sources, has_transcendental
 from layoutcts.ops.common.intervals import Interval, Intervals
 
+WIDENED_BY = frozenset({"reciprocal_scale"})
+
 
 def sources(case: Case) -> dict[str, data.Draw]:
     tensors, seed = case.tensors, case.setup.seed

@@ -148,8 +148,8 @@ def wrong_elements(
             excused = NOWHERE
             if widens:
                 granted |= {name}
-                bounds = bounds_under(granted)
-                excused = strictly_right(codes, expected, bounds, dtype)
+                if (wider := bounds_under(granted)) is not bounds:
+                    bounds, excused = wider, strictly_right(codes, expected, wider, dtype)
             if name in CONVERSION_ALLOWANCES:
                 excused = excused | CONVERSION_ALLOWANCES[name](decode(codes, dtype), bounds, dtype)
             if (wrong & excused).any():

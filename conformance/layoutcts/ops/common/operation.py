@@ -44,6 +44,8 @@ class Source(Hashable, Protocol):
 class Oracle(Protocol):
     """Results may depend on types, dims, attributes and the setup's data and seed, but never on a layout."""
 
+    WIDENED_BY: frozenset[str]  # the allowances that `bounds` heeds; the judge passes it no others
+
     def sources(self, case: Case) -> Mapping[str, Source]:
         """The data of each operand that is read, an output's old contents included."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from layoutcts.cases.case import Case
+from layoutcts.cases.outcomes import ALLOWANCES
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import Codes, Values, decode, encode
 from layoutcts.ops.common.intervals import Interval
@@ -10,6 +11,8 @@ from layoutcts.ops.graph.bounds import bounds as graph_bounds
 from layoutcts.ops.graph.fillings import Input, inputs_of
 from layoutcts.ops.graph.program import graph_of
 from layoutcts.ops.graph.reference import evaluate
+
+WIDENED_BY = frozenset(ALLOWANCES)
 
 
 def sources(case: Case) -> dict[str, Input]:

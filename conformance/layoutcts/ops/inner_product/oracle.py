@@ -14,6 +14,8 @@ from layoutcts.ops.common.attributes import Evaluation, attribute_sources, has_t
 from layoutcts.ops.common.intervals import Interval, Intervals
 from layoutcts.ops.inner_product.validity import BACKWARD_DATA, FACTORS, FORWARD, outputs
 
+WIDENED_BY = frozenset({"reciprocal_scale", "int8_pair_saturation"})
+
 
 def sources(case: Case) -> dict[str, data.Draw]:
     pools = dict(zip(FACTORS[case.variant], _factor_pools(case), strict=True))

@@ -12,6 +12,8 @@ from layoutcts.ops.common.arithmetic import POINTS, Arithmetic, N
 from layoutcts.ops.common.attributes import Evaluation, attribute_sources
 from layoutcts.ops.common.intervals import Interval, Intervals, hull
 
+WIDENED_BY = frozenset({"s32_via_f32", "reciprocal_scale"})
+
 
 def sources(case: Case) -> dict[str, data.Draw]:
     return {"src": data.draw(_pool(case), case.tensors["src"], "src", case.setup.seed), **attribute_sources(case)}
