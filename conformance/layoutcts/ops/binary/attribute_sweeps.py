@@ -164,6 +164,16 @@ def combinations(axes: Axes) -> Grids:
         for side in post_op_chains.blocked_operands(dims)
     ]
     yield Grid("operands", lambda _, row: binary(axes.variants[0], row[0], types[0], row[1]), sides)
+    # A single value as src1 has kernels of its own, and a post-op shares registers with the conversion to dst.
+    single = [
+        Problem((src, "abc", dst), dims, 0, 0b111)
+        for src, dst in product(layouts.plain_tags(3), repeat=2)
+        for dims in shapes.shape_classes((1, 1, 1))
+    ]
+    yield Grid("single_orders", cross, single, axes.variants[:1], axes.offered(*MAIN_TYPES[:2]))
+    chains = [Attrs(post_ops=chain) for chain in post_op_chains.every_algorithm("ab", (3, 19))]
+    single = [alike("ab", (3, 19), 0b11)]
+    yield Grid("single_post_ops", cross, single, axes.variants[:1], axes.offered(*MAIN_TYPES), chains)
 
 
 _STANDARD = (type_triples, padded_algorithms, in_place, values, post_op_algorithms, post_op_operands, combinations)
