@@ -5,10 +5,7 @@
 #include "threads.h"
 #include "tuning.h"
 
-enum {
-    A_MARGIN = 16, /* words before each row of A: they keep rows out of each other's cache sets */
-    TABLE_LENGTH = 4 * BLOCK_WORDS + MOST_ROWS + 384,
-};
+enum { A_MARGIN = 16 }; /* words before each row of A: they keep rows out of each other's cache sets */
 
 typedef struct {
     dot_kind dot;
@@ -35,21 +32,20 @@ bool gemm_converts(const gemm *product) {
 
 /* Offsets in one thread's scratch memory. */
 typedef struct {
-    size_t a, raw_a, b, raw_b, c, table, total;
+    size_t a, b, gathered, c, table, total;
 } scratch_plan;
 
 static scratch_plan plan_scratch(const gemm *product) {
-    int64_t words = divide_up(product->k, gemm_group(product->isa, product->a.type, product->b.type));
+    int64_t group = gemm_group(product->isa, product->a.type, product->b.type), words = divide_up(product->k, group);
     int64_t width = product->isa->panel_width, rows = smaller(product->m, MOST_ROWS);
     int64_t a_words = smaller(rows * round_up(smaller(words, LONG_BLOCK_WORDS), 16), A_BLOCK_WORDS) + rows * A_MARGIN;
-    int64_t table_length = smaller(TABLE_LENGTH, 4 * words + rows + 4 * width + 64);
+    int64_t gathered_words = smaller(words * larger(rows, width), BLOCK_WORDS * width); /* at once, of A or of B */
     scratch_plan plan = {0};
     plan.a = reserve(&plan.total, a_words * 4);
-    plan.raw_a = reserve(&plan.total, a_words * 4);
     plan.b = reserve(&plan.total, smaller(words, BLOCK_WORDS) * width * 4);
-    plan.raw_b = reserve(&plan.total, smaller(words, BLOCK_WORDS) * width * 4);
+    plan.gathered = reserve(&plan.total, gathered_words * 4);
     plan.c = reserve(&plan.total, smaller(rows, BUFFERED_TILES * TILE_ROWS) * width * 4);
-    plan.table = reserve(&plan.total, table_length * (int64_t)sizeof(move_offset));
+    plan.table = reserve(&plan.total, move_table_length(gathered_words * group) * (int64_t)sizeof(move_offset));
     return plan;
 }
 
@@ -85,29 +81,38 @@ static void gather(const gemm_worker *self, move_axis *axes, int axis_count, int
     isa->move[plan.kind](&plan, from, to, plan.reach != 0);
 }
 
-static void pack_a(gemm_worker *self) {
+static void pack_rows(gemm_worker *self, int64_t first, int64_t count) {
     const kernels *isa = self->product->isa;
     matrix a = self->product->a;
-    a.data = element(&a, self->row, self->step);
-    if (a.column_stride != 1 && self->steps > 1) {
-        move_axis axes[MAX_MOVE_AXES] = {{self->steps, a.column_stride, 1}, {self->rows, a.row_stride, self->steps}};
-        gather(self, axes, 2, a.type, a.data, self->scratch + self->at.raw_a);
-        a = (matrix){self->scratch + self->at.raw_a, a.type, self->steps, 1, 0};
-    }
+    a.data = element(&a, self->row + first, self->step);
+    uint32_t *packed = (uint32_t *)(self->scratch + self->at.a) + first * self->a_stride + A_MARGIN;
     convert_kernel *widen = self->recipe.a_type == a.type ? NULL
                             : self->recipe.a_type         ? isa->to_f32[a.type]
                             : a.type == LCTS_U8           ? isa->u8_to_s16
                                                           : isa->s8_to_s16;
-    self->a_stride = round_up(self->words, 16) + A_MARGIN;
-    self->a_is_tiny = false;
-    for (int64_t row = 0; row < self->rows; row++) {
-        uint32_t *words = (uint32_t *)(self->scratch + self->at.a) + row * self->a_stride + A_MARGIN;
-        words[self->words - 1] = 0;
+    for (int64_t row = 0; row < count; row++) packed[row * self->a_stride + self->words - 1] = 0;
+    if (a.column_stride != 1 && self->steps > 1) {
+        matrix rows = widen ? (matrix){self->scratch + self->at.gathered, a.type, self->steps, 1, 0}
+                            : (matrix){packed, a.type, self->a_stride * self->recipe.group, 1, 0};
+        move_axis axes[MAX_MOVE_AXES] = {{self->steps, a.column_stride, 1}, {count, a.row_stride, rows.row_stride}};
+        gather(self, axes, 2, a.type, a.data, rows.data);
+        a = rows;
+    }
+    for (int64_t row = 0; row < count; row++) {
+        uint32_t *words = packed + row * self->a_stride;
         if (widen) widen(element(&a, row, 0), words, (size_t)self->steps);
-        else memcpy(words, element(&a, row, 0), (size_t)(self->steps * type_bytes(a.type)));
+        else if (a.data != packed) memcpy(words, element(&a, row, 0), (size_t)(self->steps * type_bytes(a.type)));
         if (self->recipe.dot == DOT_BF16) self->a_is_tiny |= isa->has_tiny_bf16(words, (size_t)self->steps);
         if (self->recipe.dot == DOT_S8_S8) words[-1] = (uint32_t)(-128 * isa->sum_s8((int8_t *)words, (size_t)self->steps));
     }
+}
+
+/* In strips that are no larger than a block of B, so that they fit the same buffer and table. */
+static void pack_a(gemm_worker *self) {
+    int64_t strip = self->product->isa->panel_width * larger(1, BLOCK_WORDS / self->words);
+    self->a_stride = round_up(self->words, 16) + A_MARGIN;
+    self->a_is_tiny = false;
+    for (int64_t row = 0; row < self->rows; row += strip) pack_rows(self, row, smaller(strip, self->rows - row));
 }
 
 static void gather_b(const gemm_worker *self, int64_t column, uint8_t *to) {
@@ -132,7 +137,7 @@ static void supply_b(const gemm_worker *self, int64_t panel, int64_t tiles, matr
     const kernels *isa = self->product->isa;
     const matrix *b = &self->product->b;
     int64_t width = isa->panel_width, size = type_bytes(b->type), word_bytes = width * self->recipe.group * size;
-    uint8_t *block = self->scratch + self->at.raw_b;
+    uint8_t *block = self->scratch + self->at.gathered;
     if (b->panel_stride) {
         block = (uint8_t *)b->data + (panel * b->panel_stride + self->step * width) * size;
         bool streamed = tiles == 1 && b->type == self->recipe.b_type;
