@@ -15,6 +15,8 @@ SWEEPS = {
     "quick": (
         # Every tag, on src or weights beside a plain one, with types and passes in rotation.
         "every_tag",
+        # Plain and transposed operands x odd sizes with a long sum, which no packing divides x main types x passes.
+        "odd_matrices",
         # Every usual mix of types, the bias's included, in each pass; and every type as the output.
         "type_mixes",
         # Invalid problems, problems past a limit, empty weights, and an empty batch, whose gradients are zero.

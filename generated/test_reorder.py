@@ -17,6 +17,9 @@ SWEEPS = {
         "every_tag",
         # Every type pair, on a transpose and into blocks; and one case of each attribute.
         "type_pairs",
+        # Both plain layouts of images to and from each usual one, in f32 and with tails: the first fast paths
+        # written.
+        "main_paths",
     ),
     "standard": (
         # Every pair of tags of one rank, with the main types in rotation.

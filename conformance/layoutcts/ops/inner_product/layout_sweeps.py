@@ -55,6 +55,13 @@ def every_tag(axes: Axes) -> Grids:
     yield Grid("all", build, _tags(axes) if options else [])
 
 
+def odd_matrices(axes: Axes) -> Grids:
+    """Plain and transposed operands x odd sizes with a long sum, which no packing divides x main types x passes."""
+    sizes = ((7, 17, 127), (5, 63, 131), (19, 3, 261))
+    problems = [Problem(*pair, dims, "ab") for dims in sizes for pair in product(("ab", "ba"), repeat=2)]
+    yield Grid("all", cross, problems, modes(axes, F32, BF16, INT8, WIDE_INT8))
+
+
 def _cost(src: Dims, weights: Dims, dims: Dims) -> int:
     padded = shapes.padded_count((dims[0], *dims[2:]), src), shapes.padded_count(dims[1:], weights)
     return max(prod(dims), *padded)
@@ -272,7 +279,7 @@ _STANDARD = (
     *(views, explicit_padding, far_offsets),
 )
 SWEEPS = (
-    Sweep("every_tag", "quick", every_tag),
+    *(Sweep(grids.__name__, "quick", grids) for grids in (every_tag, odd_matrices)),
     *(Sweep(grids.__name__, "standard", grids) for grids in _STANDARD),
     Sweep("execution", "standard", execution, family_size=200),
     Sweep("large", "standard", large, family_size=14),

@@ -82,6 +82,13 @@ def type_pairs(axes: Axes) -> Grids:
     yield Grid("attributes", _cross, _with_tails(_usual_pairs(axes, 4, 4)), axes.offered(("f32", "s8")), attrs)
 
 
+def main_paths(axes: Axes) -> Grids:
+    """Both plain layouts of images to and from each usual one, in f32 and with tails: the first fast paths written."""
+    tags = layouts.usual_tags(axes, 4, 4)
+    pairs = unique(pair for plain in tags[:2] for tag in tags for pair in ((plain, tag), (tag, plain)))
+    yield Grid("all", _cross, _with_tails(pairs), axes.offered(("f32", "f32"))[:1])
+
+
 @lru_cache(maxsize=2)
 def _pairs_by_shape(tags: tuple[str, ...], cap: int | None) -> list[tuple[Dims, str, str, int]]:
     """Pairs that share a shape lie together, so that they share their data."""
@@ -403,7 +410,7 @@ _STANDARD = (
     *(quantization, views, explicit_padding, far_offsets, execution, combinations, refusals),
 )
 SWEEPS = (
-    *(Sweep(grids.__name__, "quick", grids) for grids in (every_tag, type_pairs)),
+    *(Sweep(grids.__name__, "quick", grids) for grids in (every_tag, type_pairs, main_paths)),
     *(Sweep(grids.__name__, "standard", grids) for grids in _STANDARD),
     *(Sweep(grids.__name__, "standard", grids, family_size=64) for grids in (bit_patterns, large_buffers)),
     *(Sweep(grids.__name__, "full", grids, family_size=4000) for grids in (pair_shapes, tag_types)),
