@@ -84,7 +84,7 @@ def test_worked_examples(text, inputs, outputs):
 def test_the_usual_result_lies_within_the_bounds(name):
     case = parse_case(name)
     with np.errstate(all="ignore"):
-        answer = Answer(case, lambda source: source.codes())
+        answer = Answer(case)
         for role, bounds in operation(case.op).oracle.bounds(answer.case, answer.inputs, frozenset()).items():
             dtype = DTYPES[case.tensors[role].dtype]
             usual, low, high = (
@@ -178,6 +178,6 @@ def test_the_bit_pattern_shapes_hold_their_whole_tables():
 def test_data_that_a_do_nothing_kernel_would_match_is_drawn_again():
     for seed in range(12):
         case = parse_case(f"binary.max/src=f32:a:1/src1=f32:a:1/dst=f32:a:1/seed={seed}/inplace")
-        answer = Answer(case, lambda source: source.codes())
+        answer = Answer(case)
         assert answer.idle == (answer.expected["dst"] == answer.inputs["src"]).all()
         assert not answer.idle or answer.case.setup.seed >> 32 == 7

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from struct import Struct
 from time import perf_counter
 from typing import Any
 
@@ -24,6 +25,8 @@ from layoutcts.ops import operation
 
 BUILTIN_LIBRARY = "liblayoutcts_builtin.so"
 _VOID_POINTER = ffi.typeof("void *")
+_BUFFER = Struct("IiPQQP")  # lcts_buffer: cffi takes several times as long to set its fields one by one
+assert _BUFFER.size == ffi.sizeof("lcts_buffer")
 
 
 def load(argument: str) -> Opener:
@@ -77,8 +80,8 @@ class NativeBackend(Backend):
             found.max_jobs,
             path,
         )
-        self._buffers: list[Any] = []
-        self._buffer_array = ffi.NULL
+        self._structs = self._pointers = self._bytes = ffi.NULL
+        self._room = 0
 
     def create(self, case: Case) -> Primitive:
         if not self._operations >> operation(case.op).code & 1:
@@ -92,12 +95,19 @@ class NativeBackend(Backend):
             return _NativePrimitive(self, creation, operands(case))
         raise abi.refusal_of(status, _text(creation.message))
 
-    def buffer_structs(self, count: int) -> tuple[Any, list[Any]]:
-        """An array of pointers to at least `count` structs, and those structs. They are reused."""
-        if count > len(self._buffers):
-            self._buffers = [abi.new("lcts_buffer") for _ in range(2 * count)]
-            self._buffer_array = ffi.new("lcts_buffer *[]", self._buffers)
-        return self._buffer_array, self._buffers
+    def buffer_array(self, buffers: Mapping[str, Buffer], runtime: Mapping[str, Any]) -> Any:
+        """The buffers as execute() takes them, in memory that is reused."""
+        if len(buffers) > self._room:
+            self._room = 2 * len(buffers)
+            self._structs = ffi.new("lcts_buffer[]", self._room)
+            self._pointers = ffi.new("lcts_buffer *[]", [self._structs + index for index in range(self._room)])
+            self._bytes = ffi.buffer(self._structs)
+        size = _BUFFER.size
+        for index, (role, (allocation, total, offset, _)) in enumerate(buffers.items()):
+            _BUFFER.pack_into(self._bytes, index * size, size, abi.argument_of(role), allocation, total, offset, 0)
+            if role in runtime:
+                self._structs[index].tensor = runtime[role]
+        return self._pointers
 
     def call(self, name: str, *arguments: Any) -> None:
         if not self.functions[name]:
@@ -126,12 +136,7 @@ class _NativePrimitive(Primitive):
         self.layouts, self.sizes = layouts, sizes
 
     def execute(self, buffers: Mapping[str, Buffer]) -> None:
-        array, structs = self._backend.buffer_structs(len(buffers))
-        for struct, (role, (allocation, allocation_bytes, offset, _)) in zip(structs, buffers.items(), strict=False):
-            struct.argument, struct.allocation = abi.argument_of(role), ffi.cast(_VOID_POINTER, allocation)
-            struct.allocation_bytes, struct.offset = allocation_bytes, offset
-            struct.tensor = self._runtime.get(role, ffi.NULL)
-        self._backend.call("execute", self._handle, array, len(buffers))
+        self._backend.call("execute", self._handle, self._backend.buffer_array(buffers, self._runtime), len(buffers))
 
     def pack(self, role: str, plain: Buffer, packed: Buffer) -> None:
         pointers = (ffi.cast(_VOID_POINTER, buffer.address) for buffer in (plain, packed))

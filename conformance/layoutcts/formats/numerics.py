@@ -53,11 +53,18 @@ def decode(codes: Codes, dtype: DType, into: Any = np.float64) -> Values:
             return codes.view(dtype.storage).astype(into)
         if dtype.name == "bf16":
             return np.asarray(codes.astype(np.uint32) << 16).view(np.float32).astype(into, copy=False)
-        return np.asarray(_value_table(dtype).astype(into)[codes])
+        return np.asarray(_value_table(dtype).astype(into, copy=False).take(codes))
+
+
+def has_nan(codes: Codes, dtype: DType) -> bool:
+    values = codes.view(np.float32) if dtype.name == "f32" else decode(codes, dtype, np.float32)
+    return bool(np.count_nonzero(np.isnan(values)))
 
 
 def encode(values: Values, dtype: DType) -> Codes:
     """Round float32 or float64 values once, ties to even. NaN gives 0 in a type that has none."""
+    if dtype.name == "f32" and values.dtype == np.float32:
+        return np.array(values, order="C").view(np.uint32)
     with np.errstate(invalid="ignore", over="ignore"):
         if dtype.name == "boolean":
             return np.asarray(values != 0).astype(np.uint8)
@@ -75,7 +82,7 @@ def encode(values: Values, dtype: DType) -> Codes:
 
 def _encode_narrow_float(values: Values, dtype: DType) -> Codes:
     sign, nan = 1 << dtype.bits - 1, np.isnan(values)
-    if dtype.name == "bf16" and values.dtype == np.float32 and not nan.any():
+    if dtype.name == "bf16" and values.dtype == np.float32 and not np.count_nonzero(nan):
         bits = values.view(np.uint32)
         return np.asarray(bits + (bits >> 16 & 1) + np.uint32(0x7FFF) >> 16).astype(np.uint16)
     magnitudes = np.where(nan, 0, np.minimum(np.abs(values, dtype=np.float64), 2.0 * dtype.highest))
@@ -101,6 +108,8 @@ def convert(codes: Codes, source: DType, target: DType) -> Codes:
     """One type's codes as another's: a same-type move keeps the bits, and integers never pass through a float."""
     if source == target:
         return codes
+    if source.name == "f32":
+        return encode(codes.view(np.float32), target)
     if source.floating or (target.floating and source.bits < 64):
         return encode(decode(codes, source), target)
     integers = decode(codes, source, np.int64)
@@ -123,7 +132,8 @@ def rounded(values: Values, dtype: DType) -> Values:
 
 def _encode_integer(values: Values, dtype: DType) -> Codes:
     whole = np.rint(values.astype(np.float64) if dtype.bits > 8 else values)
-    whole = np.where(whole == whole, whole, 0)
+    if np.count_nonzero(nan := np.isnan(whole)):
+        whole = np.where(nan, 0, whole)
     if dtype.bits == 64:
         inside = np.clip(whole, -(2.0**63), 2.0**63 - 1024).astype(np.int64)
         return _integer_codes(np.where(whole >= 2.0**63, dtype.highest, inside), dtype)

@@ -32,6 +32,7 @@ class Tag(NamedTuple):
         return outer + "".join(f"{size}{LETTERS[dim]}" for size, dim in self.blocks)
 
 
+@lru_cache(maxsize=4096)
 def block_totals(blocks: Blocks, rank: int) -> Dims:
     totals = [1] * rank
     for size, dim in blocks:

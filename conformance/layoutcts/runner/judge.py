@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -18,6 +18,14 @@ from layoutcts.results.records import Failure, Mismatch, failure_of
 from layoutcts.runner.staging import Answer, Staged, Stager
 
 SHOWN_PER_REGION = 4
+_SHARED_BOUNDS_ELEMENTS = 1 << 14
+
+
+def _bounds(answer: Answer, allowances: frozenset[str]) -> Mapping[str, Interval]:
+    return operation(answer.case.op).oracle.bounds(answer.case, answer.inputs, allowances)
+
+
+_shared_bounds = lru_cache(maxsize=64)(_bounds)  # what misses the usual result in one layout mostly does in the next
 
 
 def _shown(codes: Codes, position: int, dtype: DType) -> str:
@@ -30,9 +38,9 @@ def _shown(codes: Codes, position: int, dtype: DType) -> str:
 class Judgement:
     def __init__(self, stager: Stager, answer: Answer, declared: frozenset[str]) -> None:
         self._stager, self._answer, self._declared = stager, answer, declared
-        oracle = operation(answer.case.op).oracle
-        self._widened_by = oracle.WIDENED_BY
-        self._bounds = cache(lambda allowances: oracle.bounds(answer.case, answer.inputs, allowances))
+        self._widened_by = operation(answer.case.op).oracle.WIDENED_BY
+        small = sum(codes.size for codes in answer.expected.values()) <= _SHARED_BOUNDS_ELEMENTS
+        self._bounds = _shared_bounds if small else cache(_bounds)
         self.allowances: set[str] = set()
         self._counts: Counter[tuple[str, str]] = Counter()
         self._mismatches: list[Mismatch] = []
@@ -80,21 +88,23 @@ class Judgement:
     def _data(self, staged: Staged, placement: Placement, units: Codes) -> None:
         role, dtype, dims = staged.role, staged.dtype, placement.geometry.dims
         actual, expected = units[placement.offsets], self._answer.expected[role].reshape(-1)
+        unusual = np.flatnonzero(actual != expected)
+        actual, expected = actual[unusual], expected[unusual]
 
         @cache
-        def flat_bounds(allowances: frozenset[str]) -> Interval:
-            return self._bounds(allowances)[role].flat(dims)
+        def their_bounds(allowances: frozenset[str]) -> Interval:
+            return self._bounds(self._answer, allowances)[role].at(dims, unusual)
 
         mask, used, bounds = wrong_elements(
-            actual, expected, dtype, lambda granted: flat_bounds(granted & self._widened_by), self._declared
+            actual, expected, dtype, lambda granted: their_bounds(granted & self._widened_by), self._declared
         )
         self.allowances |= used
         wrong = np.flatnonzero(mask)
         self._counts[role, "data"] += wrong.size
         for index in wrong[:SHOWN_PER_REGION].tolist():
-            coordinate = [int(part) for part in np.unravel_index(index, dims)]
+            coordinate = [int(part) for part in np.unravel_index(unusual[index], dims)]
             wanted = _shown(expected, index, dtype) + _range_text(bounds, index, dtype)
-            byte = placement.byte_offset(int(placement.offsets[index]))
+            byte = placement.byte_offset(int(placement.offsets[unusual[index]]))
             self._add(role, "data", coordinate, byte, wanted, _shown(actual, index, dtype))
 
     def failure(self, case: Case, kernel: str) -> Failure | None:

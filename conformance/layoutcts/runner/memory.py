@@ -68,6 +68,7 @@ class Arena:
         self._capacity = self._start = 0
         self._mapping: mmap.mmap | None = None
         self._holds: Image | None = None  # verified since it was last placed, so it need not be copied again
+        self._manner = (0, "", 0)
         self.buffer = Buffer(0, 0, 0, 0)
 
     def _map(self, needed: int) -> None:
@@ -75,7 +76,7 @@ class Arena:
         self._mapping = mmap.mmap(-1, capacity + 2 * _GUARD_BYTES, mmap.MAP_PRIVATE | mmap.MAP_ANON | NO_RESERVE)
         if capacity > 1 << 28 and hasattr(mmap, "MADV_NOHUGEPAGE"):
             self._mapping.madvise(mmap.MADV_NOHUGEPAGE)
-        self._capacity, self._start, self._holds = capacity, _address(self._mapping) + _GUARD_BYTES, None
+        self._capacity, self._start = capacity, _address(self._mapping) + _GUARD_BYTES
         self.protect("start", 0)
         self.protect("end", 0)
 
@@ -86,7 +87,10 @@ class Arena:
             raise OSError(_ffi.errno, "cannot protect a guard page")
 
     def place(self, image: Image, alignment: int, guard: str, misalign: int) -> Buffer:
-        size = image.size
+        held, self._holds = self._holds, None
+        if image is held and (alignment, guard, misalign) == self._manner:
+            return self.buffer
+        self._manner, size = (alignment, guard, misalign), image.size
         lead, trail = sentinel_bytes(size, image.margin, alignment, guard, misalign)
         total = lead + size + trail
         if total > self._capacity or (
@@ -101,9 +105,9 @@ class Arena:
             _memcpy(buffer[0], image.address + image.margin - lead, lead)
             _memset(buffer[0] + lead, image.uniform, size)
             _memcpy(buffer[0] + lead + size, image.address + image.margin + size, trail)
-        elif image is not self._holds or buffer != self.buffer:
+        else:
             _memcpy(buffer[0], image.address + image.margin - lead, total)
-        self.buffer, self._holds = buffer, None
+        self.buffer = buffer
         return buffer
 
     def holds(self, image: Image) -> bool:

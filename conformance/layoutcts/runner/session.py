@@ -1,6 +1,7 @@
 """One case on one backend, in this process."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ from layoutcts.cases.case import Case
 from layoutcts.cases.outcomes import Outcome, Rule
 from layoutcts.formats.packing import Bytes
 from layoutcts.ops import operation
-from layoutcts.ops.common.operation import Demand, Validity
+from layoutcts.ops.common.operation import VALID, Demand, Validity
 from layoutcts.results.records import PACKED_NOTE, Failure, failure_of
 from layoutcts.runner.judge import judge
 from layoutcts.runner.memory import Arena, Image
-from layoutcts.runner.staging import SCRATCH_ALIGNMENT, Answer, Staged, Stager, Unresolved
+from layoutcts.runner.staging import SCRATCH_ALIGNMENT, Answer, Ready, Staged, Stager, Unresolved
+
+_LONGEST_BATCH = 64
 
 
 class Result(NamedTuple):
@@ -89,17 +92,31 @@ class Session:
         return self.backend.seconds
 
     def run_all(self, cases: Sequence[Case]) -> Iterator[Result]:
-        return map(self.run, cases)
+        """The oracle works a batch ahead: one step done for many cases in a row stays in the CPU's caches."""
+        start, size = 0, 1
+        while batch := cases[start : start + size]:
+            validities = [operation(case.op).validity(case) for case in batch]
+            valid = [case if each is VALID else None for case, each in zip(batch, validities, strict=True)]
+            executed = 0
+            for row in zip(batch, validities, self.stager.ahead(valid if size > 1 else [None]), strict=True):
+                yield (result := self._run(*row))
+                executed += result.outcome is Outcome.PASSED or result.outcome is Outcome.FAILED
+            # Work done ahead is lost on a refusal or a crash, so batches grow only while most cases execute.
+            start, size = start + size, min(2 * size, _LONGEST_BATCH) if 4 * executed >= 3 * size else 1
 
     def run(self, case: Case) -> Result:
-        validity = operation(case.op).validity(case)
+        (result,) = self.run_all([case])
+        return result
+
+    def _run(self, case: Case, validity: Validity, ready: Ready | None) -> Result:
         try:
             primitive = self.create(case)
         except Exception as refusal:
             return judge_refusal(case, validity, as_status(refusal))
         kernel = primitive.kernel
         self.on_kernel(kernel)
-        result = judge_acceptance(case, validity, kernel, self.skip_reference) or self._execute_all(case, primitive)
+        early = judge_acceptance(case, validity, kernel, self.skip_reference)
+        result = early or self._execute_all(case, primitive, ready)
         try:
             primitive.close()
         except Exception as error:
@@ -115,12 +132,12 @@ class Session:
             raise BackendError(f"a Primitive's kernel must be a str, not {primitive.kernel!r:.80}")
         return primitive
 
-    def _execute_all(self, case: Case, primitive: Primitive) -> Result:
+    def _execute_all(self, case: Case, primitive: Primitive, ready: Ready | None) -> Result:
         try:
-            result = self._execute(case, case, primitive)
+            result = self._execute(case, primitive, *self.stage(case, primitive, ready))
             for run in range(1, case.setup.runs):
                 if not result.failure:
-                    again = self._execute(case, data_of_run(case, run), primitive)
+                    again = self._execute(case, primitive, *self.stage(data_of_run(case, run), primitive))
                     result = again._replace(allowances=again.allowances | result.allowances)
             return result
         except Unresolved as error:
@@ -128,25 +145,27 @@ class Session:
         except BackendError as error:
             return failed(case, Rule.EXECUTES, primitive.kernel, str(error))
 
-    def stage(self, case: Case, primitive: Primitive) -> tuple[Answer, list[Staged]]:
-        def pack(role: str, plain: Image, size: int) -> Bytes:
-            source, target = self._take_arenas(2)[:2]
-            poisoned = self.stager.poisoned(size)
-            alignment = max(self.capabilities.alignment, SCRATCH_ALIGNMENT)
-            buffers = source.place(plain, alignment, "end", 0), target.place(poisoned, alignment, "end", 0)
-            try:
-                primitive.pack(role, *buffers)
-            except Exception as error:
-                raise BackendError(str(as_status(error))) from error
-            if not target.holds_sentinels(poisoned):
-                raise BackendError(f"packing {role} wrote outside its buffer")
-            return target.read(poisoned)[poisoned.margin : -poisoned.margin]
-
-        answer = self.stager.answer(case)
-        staged = self.stager.stage(case, answer, primitive.layouts, primitive.sizes, pack)
+    def stage(self, case: Case, primitive: Primitive, ready: Ready | None = None) -> tuple[Answer, list[Staged]]:
+        answer, staged = ready or (self.stager.answer(case), None)
+        sizes = primitive.sizes
+        if staged is None or (sizes and any(sizes.get(buffer.role, 0) > buffer.before.size for buffer in staged)):
+            staged = self.stager.stage(case, answer, primitive.layouts, sizes, partial(self._pack, primitive))
         if primitive.scratch_bytes:
             staged.append(self.stager.scratch(primitive.scratch_bytes))
         return answer, staged
+
+    def _pack(self, primitive: Primitive, role: str, plain: Image, size: int) -> Bytes:
+        source, target = self._take_arenas(2)[:2]
+        poisoned = self.stager.poisoned(size)
+        alignment = max(self.capabilities.alignment, SCRATCH_ALIGNMENT)
+        buffers = source.place(plain, alignment, "end", 0), target.place(poisoned, alignment, "end", 0)
+        try:
+            primitive.pack(role, *buffers)
+        except Exception as error:
+            raise BackendError(str(as_status(error))) from error
+        if not target.holds_sentinels(poisoned):
+            raise BackendError(f"packing {role} wrote outside its buffer")
+        return target.read(poisoned)[poisoned.margin : -poisoned.margin]
 
     def place(self, case: Case, staged: list[Staged]) -> dict[str, Buffer]:
         """Copy each buffer into its arena."""
@@ -184,8 +203,7 @@ class Session:
             return Result(Outcome.FAILED, note, failure)
         return Result(passed, note, None, frozenset(judgement.allowances))
 
-    def _execute(self, case: Case, data: Case, primitive: Primitive) -> Result:
-        answer, staged = self.stage(data, primitive)
+    def _execute(self, case: Case, primitive: Primitive, answer: Answer, staged: list[Staged]) -> Result:
         buffers = self.place(case, staged)
         if self.on_evidence:
             self.on_evidence(Evidence(case, answer, staged, {}))

@@ -1,6 +1,7 @@
 """From a case to the bytes of each buffer, before and after a right execution."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,9 @@ from layoutcts.cases.case import Case, operands
 from layoutcts.cases.tensor import ANY, Tensor, dense, geometry_of
 from layoutcts.formats.dtypes import DTYPES, DType
 from layoutcts.formats.geometry import Geometry
-from layoutcts.formats.numerics import Codes, decode
+from layoutcts.formats.numerics import Codes, has_nan
 from layoutcts.formats.packing import Bytes, Placement
 from layoutcts.ops import operation
-from layoutcts.ops.common.operation import Source
 from layoutcts.runner.cache import ByteCache
 from layoutcts.runner.memory import Image
 
@@ -21,18 +21,20 @@ from layoutcts.runner.memory import Image
 INPUT_FILL, OUTPUT_FILL, POISON = 0xFF, 0xAA, 0xFF
 SCRATCH_ALIGNMENT = 64
 _REDRAWS = 8
+_AHEAD_ELEMENTS, _AHEAD_BYTES = 1 << 20, 4 << 20
 
 
 class Answer:
     """A case's inputs and expected outputs, whatever their layouts."""
 
-    def __init__(self, case: Case, codes_of: Callable[[Source], Codes]) -> None:
+    def __init__(self, case: Case) -> None:
         oracle = operation(case.op).oracle
+        self._has_nan: dict[str, bool] = {}
         # Data that a do-nothing kernel would match is drawn again.
         for attempt in range(_REDRAWS):
             self.case = case.with_setup(seed=case.setup.seed + (attempt << 32)) if attempt else case
             self.sources = oracle.sources(self.case)
-            self.inputs = {role: codes_of(source) for role, source in self.sources.items()}
+            self.inputs = {role: source.codes() for role, source in self.sources.items()}
             self.expected = oracle.expected(self.case, self.inputs)
             self.idle = all(map(self._needs_no_write, self.expected))
             if not self.idle:
@@ -41,6 +43,11 @@ class Answer:
     def previous(self, role: str) -> str | None:
         """The input that an output starts as, unless it starts as poison."""
         return "src" if self.case.setup.inplace else role if role in self.sources else None
+
+    def has_nan(self, role: str, dtype: DType) -> bool:
+        if role not in self._has_nan:
+            self._has_nan[role] = has_nan(self.expected[role], dtype)
+        return self._has_nan[role]
 
     def _needs_no_write(self, role: str) -> bool:
         previous, expected = self.previous(role), self.expected[role]
@@ -56,6 +63,10 @@ class Staged(NamedTuple):
     before: Image
     after: Image | None  # None for scratch, whose contents are free
     is_output: bool = False
+
+
+# A case's answer, and its buffers unless they wait for the backend's choice of a layout.
+Ready = tuple[Answer, list[Staged] | None]
 
 
 class Unresolved(Exception):
@@ -86,16 +97,35 @@ def check_resolved(role: str, tensor: Tensor, geometry: Geometry, size: int | No
 Packer = Callable[[str, Image, int], Bytes]
 
 
+def _nothing_to_pack(role: str, plain: Image, size: int) -> Bytes:
+    raise AssertionError(f"{role} has a given layout, so no backend packs it")
+
+
 class Stager:
     """Cases that share a shape share their data, so an input is packed and a result computed once for them all."""
 
     def __init__(self, alignment: int) -> None:
         self.margin = max(256, 2 * alignment)
         self._answers: ByteCache[Answer] = ByteCache(16 << 20)
-        self._codes: ByteCache[Codes] = ByteCache(16 << 20)
         self._placements: ByteCache[Placement] = ByteCache(24 << 20)
         self._poison: ByteCache[Image] = ByteCache(16 << 20)
         self._staged: ByteCache[Staged] = ByteCache(56 << 20)
+
+    def ahead(self, cases: Sequence[Case | None]) -> list[Ready | None]:
+        """What can be made before the backend sees these cases, for as many as fit in a few megabytes."""
+        answers, room = {}, _AHEAD_ELEMENTS
+        for index, case in enumerate(cases):
+            if case and (room := room - sum([prod(tensor.dims) for tensor in case.tensors.values()])) >= 0:
+                answers[index] = case, self.answer(case)
+        found: list[Ready | None] = [None] * len(cases)
+        room = _AHEAD_BYTES
+        for index, (case, answer) in answers.items():
+            staged = None
+            if room > 0 and ANY not in [tensor.format for tensor in operands(case).values()]:
+                staged = self.stage(case, answer, {}, {}, _nothing_to_pack)
+                room -= sum([buffer.before.frame.size for buffer in staged])
+            found[index] = answer, staged
+        return found
 
     def answer(self, case: Case) -> Answer:
         op, variant, tensors, attrs, setup, program = case
@@ -103,16 +133,9 @@ class Stager:
         key = (op, variant, attrs, setup.data, setup.seed, setup.inplace, program, *shapes)
         if found := self._answers.get(key):
             return found
-        found = Answer(case, self._codes_of)
+        found = Answer(case)
         arrays = (*found.inputs.values(), *found.expected.values())
         return self._answers.put(key, found, sum(array.nbytes for array in arrays))
-
-    def _codes_of(self, source: Source) -> Codes:
-        codes = self._codes.get(source)
-        if codes is None:
-            codes = source.codes()
-            self._codes.put(source, codes, codes.nbytes)
-        return codes
 
     def placement(self, geometry: Geometry, dtype: DType) -> Placement:
         """Cases of one layout mostly follow each other in several types, which share the offsets."""
@@ -196,10 +219,7 @@ class Stager:
         whole = placement.gapless and after.size == placement.buffer_bytes
         if previous := answer.previous(role):
             before = self.image(answer.inputs[previous], geometry, dtype, size, OUTPUT_FILL)
-        elif (
-            dtype.has_nan
-            and not np.isnan(expected.view(np.float32) if dtype.name == "f32" else decode(expected, dtype)).any()
-        ):
+        elif dtype.has_nan and not answer.has_nan(role, dtype):
             if whole:
                 return self.poisoned(after.size), after
             before = self.image(expected | ~expected, geometry, dtype, size, OUTPUT_FILL, POISON)

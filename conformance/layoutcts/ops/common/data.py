@@ -23,8 +23,12 @@ _TABLE_SIZE = 1 << 14
 def hashed(stream: int, count: int) -> NDArray[np.int64]:
     """32 well-mixed bits for each counter below `count`."""
     if count <= _CACHED_COUNTERS:
-        return _cached_hashes(stream, max(1024, 1 << count.bit_length()))[:count]
+        return _cached_hashes(stream, _cached_length(count))[:count]
     return _hashes(stream, count)
+
+
+def _cached_length(count: int) -> int:
+    return max(1024, 1 << (count - 1).bit_length())
 
 
 def _hashes(stream: int, count: int) -> NDArray[np.int64]:
@@ -89,18 +93,36 @@ class Draw(NamedTuple):
     stream: int
 
     def codes(self) -> Codes:
-        table = pool_table(self.pool, self.dtype)
-        count = prod(self.stored_dims)
-        if self.pool.kind == "edges":
-            flat = np.resize(np.roll(table, self.stream % table.size), count)
+        pool, dtype, dims, stored_dims, stream = self
+        count = prod(stored_dims)
+        if count <= _CACHED_COUNTERS:  # a shorter draw is the start of a longer one
+            flat = _cached_draws(pool, dtype, stream, _cached_length(count))[:count]
         else:
-            flat = table.take(hashed(self.stream, count) * table.size >> 32)
-        stored = flat.reshape(self.stored_dims)
-        return stored if self.dims == self.stored_dims else np.broadcast_to(stored, self.dims)
+            flat = _drawn(pool, dtype, stream, count)
+        stored = flat.reshape(stored_dims)
+        return stored if dims == stored_dims else np.broadcast_to(stored, dims)
+
+
+def _drawn(pool: Pool, dtype_name: str, stream: int, count: int) -> Codes:
+    table = pool_table(pool, dtype_name)
+    if pool.kind == "edges":
+        codes = np.resize(np.roll(table, stream % table.size), count)
+    else:
+        codes = table.take(hashed(stream, count) * table.size >> 32)
+    codes.flags.writeable = False
+    return codes
+
+
+_cached_draws = lru_cache(maxsize=64)(_drawn)
 
 
 def draw(pool: Pool, tensor: Tensor, role: str, seed: int) -> Draw:
-    return Draw(pool, tensor.dtype, tensor.dims, tensor.stored_dims, crc32(f"{role}:{seed}".encode()))
+    return Draw(pool, tensor.dtype, tensor.dims, tensor.stored_dims, _stream(role, seed))
+
+
+@lru_cache(maxsize=256)
+def _stream(role: str, seed: int) -> int:
+    return crc32(f"{role}:{seed}".encode())
 
 
 @lru_cache(maxsize=256)
@@ -165,6 +187,12 @@ def _with_neighbours(codes: Codes, dtype: DType) -> Codes:
     return near & 15 if dtype.bits == 4 else near
 
 
+def _distinct(codes: Codes) -> Codes:
+    """In order. NumPy's own `unique` hashes integers, which is many times slower."""
+    ordered = np.sort(codes)
+    return np.asarray(ordered[np.append(True, ordered[1:] != ordered[:-1])])
+
+
 def _edges(dtype: DType, other_name: str) -> Codes:
     if dtype.bits <= 16:
         return _all_codes(dtype)
@@ -180,7 +208,7 @@ def _edges(dtype: DType, other_name: str) -> Codes:
         lower, upper = lower[np.isfinite(lower + upper)], upper[np.isfinite(lower + upper)]
     middles = lower / 2 + upper / 2
     boundaries = _with_neighbours(encode(np.concatenate((middles, -middles)), dtype), dtype)
-    return np.unique(np.concatenate((boundaries, encode(lower, dtype), _specials(dtype, other_name))))
+    return _distinct(np.concatenate((boundaries, encode(lower, dtype), _specials(dtype, other_name))))
 
 
 def _specials(dtype: DType, other_name: str) -> Codes:
@@ -195,7 +223,7 @@ def _specials(dtype: DType, other_name: str) -> Codes:
     codes = _with_neighbours(encode(finite, dtype), dtype)
     if dtype.has_nan:  # the hardware's default NaN differs between machines, so it is spelt out
         codes = np.append(codes, convert(np.array([0x7FC00000], np.uint32), DTYPES["f32"], dtype))
-    return np.unique(codes)
+    return _distinct(codes)
 
 
 _TABLES: dict[str, Any] = {

@@ -29,6 +29,11 @@ class Interval(NamedTuple):
     free: Values = NOWHERE  # where any result is allowed
     signed_zero: bool = False  # whether the sign of a zero is judged
 
+    @property
+    def ends(self) -> tuple[Values, ...]:
+        """Just one, where the value is known exactly."""
+        return (self.low,) if self.low is self.high else (self.low, self.high)
+
     def map(self, function: Callable[[Values], Values]) -> "Interval":
         """Rearranged, as by a reshape."""
         low, high, free = map(function, np.broadcast_arrays(self.low, self.high, self.free))
@@ -39,6 +44,11 @@ class Interval(NamedTuple):
         low, high, free = (np.broadcast_to(part, dims).reshape(-1) for part in self[:3])
         return Interval(low, high, free, self.signed_zero)
 
+    def at(self, dims: Dims, elements: Values) -> "Interval":
+        """With an entry for each of these elements of a tensor, which count in row-major order."""
+        low, high, free, signed_zero = self.flat(dims)
+        return Interval(low[elements], high[elements], free[elements], signed_zero)
+
 
 def _to_f32(values: Values) -> Values:
     return np.asarray(values).astype(np.float32).astype(np.float64)
@@ -46,6 +56,8 @@ def _to_f32(values: Values) -> Values:
 
 def hull(results: list[Values], free: Values = NOWHERE) -> Interval:
     """The smallest interval with the results and their roundings to f32."""
+    if len(results) == 1 and np.array_equal(results[0], _to_f32(results[0])):
+        return Interval(results[0], results[0], free)
     low, high = reduce(np.minimum, results), reduce(np.maximum, results)
     partly_nan = np.isnan(low) & ~reduce(np.logical_and, map(np.isnan, results))
     return Interval(np.minimum(low, _to_f32(low)), np.maximum(high, _to_f32(high)), free | partly_nan)
@@ -83,7 +95,7 @@ class Intervals:
         return hull([_to_f32(np.array(value))])
 
     def binary(self, algorithm: str, left: Interval, right: Interval) -> Interval:
-        corners = [np.asarray(UFUNCS[algorithm](x, y), np.float64) for x in left[:2] for y in right[:2]]
+        corners = [np.asarray(UFUNCS[algorithm](x, y), np.float64) for x in left.ends for y in right.ends]
         free = left.free | right.free
         if algorithm in ("max", "min", "ge", "gt"):
             free = free | np.isnan(left.low) | np.isnan(right.low)

@@ -18,6 +18,7 @@ def merged_blocks(*tags: str) -> Dims:
     return tuple(map(max, zip(*map(tag_blocks, tags), strict=True)))
 
 
+@lru_cache(maxsize=4096)
 def padded_count(dims: Dims, blocks: Dims) -> int:
     return prod(-(-size // block) * block for size, block in zip(dims, blocks, strict=True))
 
@@ -27,6 +28,7 @@ def ragged(blocks: Dims) -> Dims:
     return tuple(block + 1 for block in blocks)
 
 
+@lru_cache(maxsize=4096)
 def shape_number(dims: Dims) -> int:
     """A hash of a shape. What rotates by it is the same for all cases of that shape, which then share their data."""
     return turn(sum(size * 31**dim for dim, size in enumerate(dims)), range(2520))

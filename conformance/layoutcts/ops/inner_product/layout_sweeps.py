@@ -1,14 +1,15 @@
 """Inner product's families over layouts and shapes."""
 
-from functools import lru_cache, partial
-from itertools import groupby, product
+from functools import partial
+from itertools import product
 from math import prod
 
 from layoutcts.cases.case import NO_ATTRS, Attrs, Case, PostOp, Quantization, Setup
 from layoutcts.cases.tensor import ANY, Tensor
 from layoutcts.formats.tags import Dims, channels_last, is_plain, row_major, tag_blocks, tag_rank
 from layoutcts.ops.common import layouts, shapes
-from layoutcts.ops.common.sweeps import PRODUCT, Axes, Deferred, Grid, Grids, Sweep, turn, unique
+from layoutcts.ops.common.pairs import Pair, all_pairs
+from layoutcts.ops.common.sweeps import PRODUCT, Axes, Grid, Grids, Sweep, turn, unique
 from layoutcts.ops.inner_product.builders import (
     BF16,
     F16,
@@ -58,7 +59,7 @@ def every_tag(axes: Axes) -> Grids:
 def odd_matrices(axes: Axes) -> Grids:
     """Plain and transposed operands x odd sizes with a long sum, which no packing divides x main types x passes."""
     sizes = ((7, 17, 127), (5, 63, 131), (19, 3, 261))
-    problems = [Problem(*pair, dims, "ab") for dims in sizes for pair in product(("ab", "ba"), repeat=2)]
+    problems = [Problem(src, weights, dims, "ab") for dims in sizes for src in ("ab", "ba") for weights in ("ab", "ba")]
     yield Grid("all", cross, problems, modes(axes, F32, BF16, INT8, WIDE_INT8))
 
 
@@ -67,28 +68,17 @@ def _cost(src: Dims, weights: Dims, dims: Dims) -> int:
     return max(prod(dims), *padded)
 
 
-@lru_cache(maxsize=2)
-def _pairs_by_shape(tags: tuple[str, ...], cap: int | None) -> list[tuple[Problem, int]]:
-    """Pairs that share a shape lie together, so that they share their data."""
-    classes = [(blocks, list(group)) for blocks, group in groupby(sorted(tags, key=tag_blocks), tag_blocks)]
-    rows = []
-    for (first, sources), (second, weights) in product(classes, repeat=2):
-        blocks = joint_blocks(first, second)
-        dims = shapes.ragged(blocks)
-        if cap and max(first) > 1 and max(second) > 1:
-            dims = shapes.shrunk(dims, blocks, partial(_cost, first, second), cap, sum(blocks))
-        rows.append((dims, sources, weights, shapes.shape_number(dims)))
-    rows.sort()
-    return [(Problem(a, b, dims), number) for dims, sources, weights, number in rows for a in sources for b in weights]
-
-
 def tag_pairs(axes: Axes) -> Grids:
     """Every pair of src and weights tags, with types and passes in rotation."""
     # Mostly f32 and int8, which every CPU has.
     options = 2 * modes(axes, F32, bias=(True, False)) + 2 * modes(axes, INT8, WIDE_INT8) + modes(axes, BF16)
+
+    def build(_: int, row: Pair) -> Case:
+        src, weights, dims, number = row
+        return inner_product(Problem(src, weights, dims), options[number % len(options)])
+
     for rank, tags in axes.by_rank(2, 5).items():
-        pairs = Deferred(len(tags) ** 2 if options else 0, partial(_pairs_by_shape, tags, shapes.CAP))
-        yield Grid(f"rank{rank}", lambda _, row: inner_product(row[0], options[row[1] % len(options)]), pairs)
+        yield Grid(f"rank{rank}", build, all_pairs(tags if options else (), joint_blocks, _cost, shapes.CAP))
 
 
 def distinct_extents(axes: Axes) -> Grids:
@@ -232,16 +222,17 @@ def large(axes: Axes) -> Grids:
 def ip_formats(axes: Axes) -> Grids:
     """Every src tag x every weights tag and `any` x f32, bf16 and int8 x each pass, on all 2s and on a ragged shape."""
 
-    def build(mode: Mode, all_twos: bool, _: int, row: tuple[Problem, int]) -> Case:
-        return inner_product(row[0]._replace(dims=(2,) * len(row[0].dims)) if all_twos else row[0], mode)
+    def build(mode: Mode, all_twos: bool, _: int, row: Pair) -> Case:
+        src, weights, dims, _ = row
+        return inner_product(Problem(src, weights, (2,) * len(dims) if all_twos else dims), mode)
 
     for rank, tags in axes.by_rank(2, 5).items():
-        pairs = Deferred(len(tags) ** 2, partial(_pairs_by_shape, tags, None))
-        beside_any = [(Problem(tag, ANY, shapes.ragged(_blocks(tag, ANY))), 0) for tag in tags]
+        pairs = all_pairs(tags, joint_blocks, _cost, None)
+        beside_any = [(tag, ANY, shapes.ragged(_blocks(tag, ANY)), 0) for tag in tags]
         for mode, all_twos in product(modes(axes, F32, BF16, INT8), (True, False)):
             label = f"rank{rank}-{mode.variant}-{mode.types[0]}-{'twos' if all_twos else 'ragged'}"
             yield Grid(label, partial(build, mode, all_twos), pairs)
-            distinct = [row for row in beside_any if all_twos or max(row[0].dims) > 2]
+            distinct = [row for row in beside_any if all_twos or max(row[2]) > 2]
             yield Grid(f"{label}-any", partial(build, mode, all_twos), distinct)
 
 

@@ -1,13 +1,14 @@
 """Reorder's families."""
 
-from functools import lru_cache, partial
-from itertools import groupby, product
+from functools import partial
+from itertools import product
 
 from layoutcts.cases.case import DEFAULT_SETUP, NO_ATTRS, Attrs, Case, PostOp, Quantization, Setup
 from layoutcts.cases.tensor import ANY, Tensor
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.tags import Dims, channels_last, is_plain, row_major, tag_blocks, tag_rank
 from layoutcts.ops.common import layouts, shapes
+from layoutcts.ops.common.pairs import Pair, all_pairs
 from layoutcts.ops.common.shapes import merged_blocks
 from layoutcts.ops.common.sweeps import (
     PRODUCT,
@@ -89,19 +90,8 @@ def main_paths(axes: Axes) -> Grids:
     yield Grid("all", _cross, _with_tails(pairs), axes.offered(("f32", "f32"))[:1])
 
 
-@lru_cache(maxsize=2)
-def _pairs_by_shape(tags: tuple[str, ...], cap: int | None) -> list[tuple[Dims, str, str, int]]:
-    """Pairs that share a shape lie together, so that they share their data."""
-    classes = [(blocks, list(group)) for blocks, group in groupby(sorted(tags, key=tag_blocks), tag_blocks)]
-    rows = []
-    for (first, sources), (second, targets) in product(classes, repeat=2):
-        blocks = tuple(map(max, first, second))
-        dims = shapes.ragged(blocks)
-        if cap and max(first) > 1 and max(second) > 1:
-            dims = shapes.shrunk(dims, blocks, partial(_larger_side, first, second), cap, sum(blocks))
-        rows.append((dims, sources, targets, shapes.shape_number(dims)))
-    rows.sort()
-    return [(dims, src, dst, number) for dims, sources, targets, number in rows for src in sources for dst in targets]
+def _larger_blocks(first: Dims, second: Dims) -> Dims:
+    return tuple(map(max, first, second))
 
 
 def _larger_side(first: Dims, second: Dims, dims: Dims) -> int:
@@ -109,15 +99,15 @@ def _larger_side(first: Dims, second: Dims, dims: Dims) -> int:
 
 
 def _all_pairs(tags: tuple[str, ...], cap: int | None) -> Deferred:
-    return Deferred(len(tags) ** 2, partial(_pairs_by_shape, tags, cap))
+    return all_pairs(tags, _larger_blocks, _larger_side, cap)
 
 
 def tag_pairs(axes: Axes) -> Grids:
     """Every pair of tags of one rank, with the main types in rotation."""
     types = axes.offered(*MAIN_TYPES[:4], ("s32", "s32"), ("u8", "u8"))
 
-    def build(_: int, row: tuple[Dims, str, str, int]) -> Case:
-        return reorder((row[1], row[2], row[0]), types[row[3] % len(types)])
+    def build(_: int, row: Pair) -> Case:
+        return reorder(row[:3], types[row[3] % len(types)])
 
     for rank, tags in axes.by_rank().items():
         yield Grid(f"rank{rank}", build, _all_pairs(tags, shapes.CAP))
@@ -378,11 +368,11 @@ def pair_shapes(axes: Axes) -> Grids:
     makers = (shapes.with_tails, shapes.exact_blocks, lambda blocks: (1, *shapes.with_tails(blocks)[1:]))
     makers_and_ones = (*makers, lambda blocks: tuple(max(1, block // 2) + (block == 1) for block in blocks))
 
-    def uncapped(_: int, row: tuple[Dims, str, str, int]) -> Case:
-        return reorder((row[1], row[2], row[0]), types[row[3] % len(types)])
+    def uncapped(_: int, row: Pair) -> Case:
+        return reorder(row[:3], types[row[3] % len(types)])
 
-    def classed(make: int, mix: Types, _: int, row: tuple[Dims, str, str, int]) -> Case:
-        return reorder((row[1], row[2], makers_and_ones[make](tuple(size - 1 for size in row[0]))), mix)
+    def classed(make: int, mix: Types, _: int, row: Pair) -> Case:
+        return reorder((row[0], row[1], makers_and_ones[make](tuple(size - 1 for size in row[2]))), mix)
 
     for rank, tags in axes.by_rank().items():
         yield Grid(f"rank{rank}", uncapped, _all_pairs(tags, None))

@@ -70,10 +70,6 @@ class RemoteSession(Session):
         self._window = 8  # it starts small, so that a backend that is replaced often wastes little
         self._expects_refusals = True
 
-    def run(self, case: Case) -> Result:
-        (result,) = self.run_all([case])
-        return result
-
     def run_all(self, cases: Sequence[Case]) -> Iterator[Result]:
         for start in range(0, len(cases), _BATCH):
             yield from self._run_batch(cases[start : start + _BATCH])

@@ -80,7 +80,7 @@ def _value_text(rank: int, dtype: DType) -> str:
 
 def tensor_tables(case: Case, allowances: frozenset[str], computed: bool) -> list[TensorTable]:
     runs = range(case.setup.runs if computed else 0)
-    answers = [Answer(data_of_run(case, run), lambda source: source.codes()) for run in runs]
+    answers = [Answer(data_of_run(case, run)) for run in runs]
     tables = []
     for role, tensor in operands(case).items():
         dtype, arrays = DTYPES[tensor.dtype], {}
