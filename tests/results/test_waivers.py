@@ -80,6 +80,12 @@ def test_a_waiver_that_is_not_needed_is_reported(tmp_path, changes, line):
     assert line in summary_text(summary, None)
 
 
+@pytest.mark.parametrize(("rules", "named"), [('"R1"', True), ('"R2"', False)])
+def test_a_waiver_with_a_mistyped_kernel_is_told_the_real_one(tmp_path, rules, named):
+    summary = summary_in(stored(tmp_path, {BAD: "f"}, waivers(kernel='"jti"', rules=rules)))
+    assert ("does not name its kernel 'jit'" in summary_text(summary, None)) == named
+
+
 SECOND = '\n[[waiver]]\nreason = "x"\nrules = "R1"\nwhen = [\n  "rank = 1",\n  "dst.dtyp = s8",\n]\n'
 
 

@@ -1,3 +1,6 @@
+import re
+import subprocess
+
 import pytest
 
 from layoutcts.backends.abi import installed_file
@@ -89,6 +92,13 @@ def test_a_reproducer_sees_each_kind_of_damage(cli, tmp_path, damage, status, te
         source.replace("        execute();\n", f"        execute(); {damage}\n"), tmp_path, *builtin_flags()
     )
     assert (done.returncode, text in done.stdout) == (status, True)
+
+
+def test_a_reproducer_builds_by_the_command_in_its_comment(cli, tmp_path):
+    source = cli("repro", "reorder/src=f32:ab:2x3/dst=f32:aB4b:2x3").stdout
+    (tmp_path / "repro.c").write_text(source)
+    (command,) = re.findall(r"^ \* (cc repro\.c .*)", source, re.MULTILINE)
+    assert subprocess.run(command, shell=True, cwd=tmp_path, check=False).returncode == 0
 
 
 def test_a_backends_text_stays_a_comment(tmp_path):

@@ -133,6 +133,12 @@ class Placement:
         regions[self.size :] = SPARE
         return regions
 
+    def padding_indices(self, positions: Offsets) -> list[list[int]]:
+        """The index, beyond the dims, of the block padding at each of these positions."""
+        dims = self.geometry.owned_dims
+        owned = element_offsets(self.geometry, dims) if self.gapless else self.owned
+        return [list(map(int, np.unravel_index(np.argmax(owned == position), dims))) for position in positions]
+
     def byte_offset(self, position: int) -> int:
         """Where a position of the image lies in the real buffer."""
         byte = position * self.dtype.bits // 8

@@ -32,6 +32,7 @@ class Policy:
         self.waivers: list[Waiver] = []
         self.claim: Claim | None = None
         self._uses: Counter[int] = Counter()
+        self._other_kernel: dict[int, str] = {}  # of an unwaived failure that only a waiver's `kernel` kept out
         if waivers:
             from layoutcts.results.waivers import parse_waivers
 
@@ -58,6 +59,9 @@ class Policy:
                 self._uses[waiver.number] += counted
             else:
                 judged.failures.append(failure)
+                for waiver in in_force if counted else ():
+                    if waiver.kernels and waiver.number not in self._other_kernel and waiver.selects(failure, fields):
+                        self._other_kernel[waiver.number] = failure["kernel"] or ""
         # A list may hold an id twice, and it may end differently each time.
         waived = Counter((failure["id"], failure["outcome"]) for failure in judged.waived)
         outcomes = list(record.outcomes)
@@ -79,6 +83,7 @@ class Policy:
                 "expired": waiver.is_expired(self.day),
                 "for_this_backend": waiver.is_for(backend),
                 "waived": self._uses[waiver.number],
+                "other_kernel": self._other_kernel.get(waiver.number),
             }
             for waiver in self.waivers
         ]

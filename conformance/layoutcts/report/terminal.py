@@ -130,6 +130,9 @@ def _waiver_lines(summary: dict[str, Any]) -> list[str]:
             lines += [f"Not needed: {named(each)}" for each in unused]
         else:
             lines.append(f"Not needed by the cases that ran, though others may need them: {numbers(unused)}")
+    for each in unused:
+        if (kernel := each.get("other_kernel")) is not None:
+            lines.append(f"Waiver {each['number']} would cover a failure, but does not name its kernel {kernel!r}")
     return lines
 
 

@@ -16,7 +16,7 @@ PACKED_NOTE = " (an input packed by the backend)"  # may follow the kernel in a 
 class Mismatch(TypedDict):
     role: str
     region: str
-    coordinate: list[int] | None  # for data
+    coordinate: list[int] | None  # for data and block padding
     byte_offset: int  # from the start of the buffer; negative before it
     expected: str
     actual: str

@@ -40,9 +40,12 @@ class Waiver(NamedTuple):
         return self.expires is not None and today > self.expires
 
     def covers(self, failure: Failure, fields: Fields) -> bool:
+        return (not self.kernels or (failure["kernel"] or "") in self.kernels) and self.selects(failure, fields)
+
+    def selects(self, failure: Failure, fields: Fields) -> bool:
+        """Whatever the kernel."""
         return (
             failure["rule"] in self.rules
-            and (not self.kernels or (failure["kernel"] or "") in self.kernels)
             and failure["id"] not in self.except_ids
             and (failure["id"] in self.ids or any(condition.holds(fields) for condition in self.conditions))
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
+from itertools import zip_longest
 
 import numpy as np
 
@@ -79,9 +80,11 @@ class Judgement:
             for region in (PADDING, GAP):
                 wrong = np.flatnonzero(differs & (regions == region))
                 self._counts[role, REGION_NAMES[region]] += wrong.size
-                for position in wrong[:SHOWN_PER_REGION].tolist():
+                first = wrong[:SHOWN_PER_REGION]
+                indices = placement.padding_indices(first) if region == PADDING and first.size else []
+                for position, index in zip_longest(first.tolist(), indices):
                     shown = _shown(expected, position, dtype), _shown(actual, position, dtype)
-                    self._add(role, REGION_NAMES[region], None, placement.byte_offset(position), *shown)
+                    self._add(role, REGION_NAMES[region], index, placement.byte_offset(position), *shown)
         end = placement.image_bytes
         self._bytes(staged, "gap", body[end:], expected_body[end:], end)
 

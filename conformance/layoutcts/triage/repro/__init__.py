@@ -1,11 +1,13 @@
 """Standalone C programs that exit non-zero while a defect is there."""
 
+import os
+import shlex
 from math import prod
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from layoutcts.backends import ADAPTERS
+from layoutcts.backends import ADAPTERS, abi
 from layoutcts.backends.onednn import backend as onednn
 from layoutcts.backends.onednn.descriptors import parent_of
 from layoutcts.backends.protocol import Capabilities, Unsupported
@@ -58,9 +60,13 @@ def reproducer(template: str, case: Case, capabilities: Capabilities, isa: str |
         raise UsageError(f"there is no C reproducer for this case: {reason}") from None
 
 
-def _rendered(template: str, case: Case, capabilities: Capabilities, isa: str | None, failure: Failure | None) -> str:
-    from layoutcts.backends.abi import argument_of
+def _abi_flags(capabilities: Capabilities) -> str:
+    """A remote backend's library is on another machine, so only its user can name it."""
+    library = os.path.abspath(capabilities.file) if capabilities.file else "YOUR_BACKEND.so"
+    return shlex.join(["-I", str(abi.installed_file("include")), library])
 
+
+def _rendered(template: str, case: Case, capabilities: Capabilities, isa: str | None, failure: Failure | None) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=StrictUndefined,
@@ -83,7 +89,8 @@ def _rendered(template: str, case: Case, capabilities: Capabilities, isa: str | 
         valid=validity.demand is Demand.COMPUTE,
         staging=staging,
         named_tags=onednn_tags(),
-        abi_argument=argument_of,
+        abi_argument=abi.argument_of,
+        abi_flags=_abi_flags(capabilities),
         onednn_argument=onednn.argument_of,
         parent_of=parent_of,
         benchdnn=benchdnn_line(case),
