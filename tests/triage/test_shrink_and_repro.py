@@ -60,6 +60,17 @@ def test_explore_prints_shrunk_ids(cli):
     assert (done.returncode, done.stdout.split()[0]) == (1, "reorder/src=f32:a:7/dst=f32:a:7")
 
 
+def test_explore_does_not_shrink_a_new_failure_into_a_waived_one(cli, tmp_path):
+    known = "reorder/src=f32:a:7/dst=f32:a:7"
+    (tmp_path / "w.toml").write_text(
+        f'format_version = 1\n[[waiver]]\nreason = "known"\nrules = "R10"\nids = "{known}"\n'
+    )
+    options = ["--op", "reorder", "--seconds", "0.01", "--seed", "1", "--waivers", str(tmp_path / "w.toml")]
+    done = cli("explore", *CRASHING, *options)
+    assert done.returncode == 1
+    assert done.stdout.split()[0] != known
+
+
 def test_explore_finds_nothing_in_builtin(cli):
     done = cli("explore", "--seconds", "0.01", "--seed", "1")
     assert (done.returncode, done.stdout) == (0, "")

@@ -3,10 +3,10 @@
 import argparse
 import secrets
 import sys
+from functools import partial
 
 from layoutcts.qualify import options as shared
 from layoutcts.report.terminal import printable, totals_text
-from layoutcts.results.records import Record
 from layoutcts.results.summary import Tally, conclude
 
 
@@ -27,15 +27,9 @@ def main(options: argparse.Namespace) -> int:
     policy, tally = shared.policy_from(options), Tally()
     seed = options.seed or 1 + secrets.randbelow(10**9 - 1)
     with Worker(shared.settings_from(options)) as worker:
-        backend = worker.capabilities._asdict()
-
-        def judged(record: Record) -> Record:
-            record = policy.applied(record, backend)
-            tally.add(record)
-            return record
-
+        waived = partial(policy.applied, backend=worker.capabilities._asdict())
         print(f"Exploring for {options.seconds:g} s with --seed {seed}", file=sys.stderr)
-        for failure in explore(worker, shared.items_of(options.op), options.seconds, seed, judged):
+        for failure in explore(worker, shared.items_of(options.op), options.seconds, seed, waived, tally):
             print(printable(f"# {failure['rule']}, kernel {failure['kernel']}: {failure['message']}"), file=sys.stderr)
             print(failure["id"], flush=True)
     print(f"Cases: {totals_text(tally.totals)}", file=sys.stderr)

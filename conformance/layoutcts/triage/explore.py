@@ -11,6 +11,7 @@ from layoutcts.errors import UsageError
 from layoutcts.ops import parse_case
 from layoutcts.plan.families import ListedFamily
 from layoutcts.results.records import Failure, Record
+from layoutcts.results.summary import Tally
 from layoutcts.runner.workers import Worker
 from layoutcts.triage.shrink import shrink
 from layoutcts.triage.strategies import case_ids
@@ -52,18 +53,25 @@ def _kind(failure: Failure) -> tuple[object, ...]:
 
 
 def explore(
-    worker: Worker, ops: tuple[str, ...], seconds: float, first_seed: int, judged: Callable[[Record], Record]
+    worker: Worker,
+    ops: tuple[str, ...],
+    seconds: float,
+    first_seed: int,
+    waived: Callable[[Record], Record],
+    tally: Tally,
 ) -> Iterator[Failure]:
-    """Shrunk failures, a few of each kind. `judged` sees every record, and returns it with the waivers applied."""
+    """Shrunk failures, a few of each kind. `waived` applies the waivers to a record."""
     deadline, number = time.monotonic() + seconds, first_seed << 32
     kinds: Counter[tuple[object, ...]] = Counter()
     reported: set[str] = set()
     while time.monotonic() < deadline:
         number += 1
-        for failure in judged(worker.run(ListedFamily("explore", tuple(_drawn(ops, number))))).failures:
+        record = waived(worker.run(ListedFamily("explore", tuple(_drawn(ops, number)))))
+        tally.add(record)
+        for failure in record.failures:
             kinds[_kind(failure)] += 1
             if kinds[_kind(failure)] <= _SHRUNK_PER_KIND and (time.monotonic() < deadline or not reported):
-                _, smallest = shrink(worker, parse_case(failure["id"]), failure)
+                _, smallest = shrink(worker, parse_case(failure["id"]), failure, waived)
                 if smallest["id"] not in reported:
                     reported.add(smallest["id"])
                     yield smallest

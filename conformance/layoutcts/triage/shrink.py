@@ -12,7 +12,7 @@ from layoutcts.formats.names import onednn_tags
 from layoutcts.formats.tags import Tag, parse_tag, plain_tag, row_major
 from layoutcts.ops import checked, operation
 from layoutcts.plan.families import ListedFamily
-from layoutcts.results.records import Failure
+from layoutcts.results.records import Failure, Record
 from layoutcts.runner.workers import Worker
 from layoutcts.triage.shrink_graph import simpler_graphs
 
@@ -24,13 +24,18 @@ def first_failure(worker: Worker, case: Case) -> Failure | None:
     return next(iter(worker.run(ListedFamily("probe", (case,))).failures), None)
 
 
-def shrink(worker: Worker, case: Case, failure: Failure) -> tuple[Case, Failure]:
-    """Greedy, so it ends at a case that no single step simplifies. Keeping the kernel keeps it on one defect."""
+def shrink(
+    worker: Worker, case: Case, failure: Failure, waived: Callable[[Record], Record] = lambda record: record
+) -> tuple[Case, Failure]:
+    """Greedy, so it ends at a case that no single step simplifies.
+
+    It keeps to the kernel, and to the failures that `waived` leaves, so as not to slide to another defect.
+    """
     tried = {case_id(case)}
     while True:
         candidates = _admissible(case, tried)
         while batch := {case_id(candidate): candidate for candidate in islice(candidates, _BATCH)}:
-            failures = worker.run(ListedFamily("shrink", tuple(batch.values()))).failures
+            failures = waived(worker.run(ListedFamily("shrink", tuple(batch.values())))).failures
             same = [
                 found for found in failures if (found["rule"], found["kernel"]) == (failure["rule"], failure["kernel"])
             ]
