@@ -64,6 +64,12 @@ SWEEPS = {
         "post_op_operands",
         # What the other sweeps keep apart: algorithms, types and attributes with a broadcast src, `any` and views.
         "combinations",
+        # Every tag with one block of a vector's width x tails, exact blocks and a last dim of 1 x types x post-ops.
+        "vector_blocks",
+        # The usual tags x src1 in each of those and of the vector blocks x broadcasts x sources of unlike widths.
+        "unlike_sources",
+        # Layouts that differ only in dims of size 1, so that their strides look alike x every broadcast of src1.
+        "unit_dims",
     ),
     "full": (
         # Every tag x every broadcast pattern of the two sources, ranks 7 to 12.

@@ -52,6 +52,8 @@ SWEEPS = {
         "combinations",
         # Empty tensors, invalid problems, and problems past a limit.
         "refusals",
+        # Transposes of exactly one tile of registers, which have kernels of their own x types x each attribute.
+        "register_tiles",
         # Every type pair on every bit pattern of a source up to 16 bits, else on every rounding boundary of dst.
         "bit_patterns",
         # Shapes beyond the caches, where kernels block their loops and stream their stores.

@@ -1,7 +1,7 @@
 """Binary: an elementwise operation on two sources that may broadcast."""
 
 from layoutcts.cases.case import BINARY_ALGORITHMS
-from layoutcts.ops.binary import attribute_sweeps, layout_sweeps, refusals
+from layoutcts.ops.binary import attribute_sweeps, layout_sweeps, lookalike_sweeps, refusals
 from layoutcts.ops.binary.validity import validity
 from layoutcts.ops.common.operation import Operation
 
@@ -12,6 +12,6 @@ OPERATION = Operation(
     roles=("src", "src1", "src2", "dst"),
     outputs=lambda case: ("dst",),
     validity=validity,
-    sweeps=layout_sweeps.SWEEPS + attribute_sweeps.SWEEPS + refusals.SWEEPS,
+    sweeps=layout_sweeps.SWEEPS + attribute_sweeps.SWEEPS + lookalike_sweeps.SWEEPS + refusals.SWEEPS,
     oracle_module=f"{__name__}.oracle",
 )

@@ -41,6 +41,12 @@ def usual_tags(axes: Axes, low: int = 1, high: int = 5) -> list[str]:
     return found
 
 
+def vector_block_tags(axes: Axes, rank: int) -> list[str]:
+    """The tags with one block, of as many elements as some vector has lanes, on whichever dim."""
+    tags = axes.by_rank().get(rank, ())
+    return [tag for tag in tags if [size for size, _ in parse_tag(tag).blocks] in ([4], [8], [16])]
+
+
 def plain_tags(rank: int) -> list[str]:
     return [plain_tag(order) for order in permutations(range(rank))]
 

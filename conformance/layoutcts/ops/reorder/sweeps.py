@@ -195,6 +195,22 @@ def tails(axes: Axes) -> Grids:
     yield Grid("attributes", _cross, problems, axes.offered(("f32", "s8"))[:1], attrs)
 
 
+def register_tiles(axes: Axes) -> Grids:
+    """Transposes of exactly one tile of registers, which have kernels of their own x types x each attribute."""
+    sides = (4, 8, 16, 32)
+    problems: list[Problem] = [("ab", "ba", dims) for dims in product(sides, repeat=2)]
+    blocked = [pair for block in sides[:3] for pair in _beside_plain(f"aBc{block}b")[:2]]
+    problems += [(*pair, (2, 16, side)) for side in sides[:3] for pair in (*blocked, ("abc", "acb"), ("acb", "abc"))]
+    alone = [Quantization(role, mask) for role in ("src", "dst") for mask in (0, 2)]
+    rows = [
+        (types, attrs)
+        for types in axes.offered(*MORE_TYPES)
+        for integers in [[entry for entry in alone[::2] if DTYPES[types[entry.role == "dst"]].integer]]
+        for attrs in (NO_ATTRS, SUM, *(Attrs((each,)) for each in alone), *(Attrs((), (each,)) for each in integers))
+    ]
+    yield Grid("all", lambda _, problem, row: reorder(problem, *row), problems, rows)
+
+
 def half_bytes(axes: Axes) -> Grids:
     """Each 4-bit type on either side and both x the usual tags and permutations x odd, even and size-1 dims."""
     types = [
@@ -397,7 +413,7 @@ def slice_product(axes: Axes) -> Grids:
 
 _STANDARD = (
     *(tag_pairs, distinct_extents, fast_blocked, fast_usual, permutations, conversions, tails, half_bytes),
-    *(quantization, views, explicit_padding, far_offsets, execution, combinations, refusals),
+    *(quantization, views, explicit_padding, far_offsets, execution, combinations, refusals, register_tiles),
 )
 SWEEPS = (
     *(Sweep(grids.__name__, "quick", grids) for grids in (every_tag, type_pairs, main_paths)),
