@@ -1,22 +1,20 @@
 """Shrinking: the simplest case that still breaks the same rule in the same kernel."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from math import prod
 
 from layoutcts.cases.case import BINARY_ALGORITHMS, DEFAULT_SETUP, Case, Quantization, operands
 from layoutcts.cases.ids import case_id
 from layoutcts.cases.tensor import ANY, HOST_SCALAR, STRIDED, Tensor
-from layoutcts.errors import UsageError
 from layoutcts.formats.names import onednn_tags
 from layoutcts.formats.tags import Tag, parse_tag, plain_tag, row_major
-from layoutcts.ops import checked, operation
 from layoutcts.plan.families import ListedFamily
 from layoutcts.results.records import Failure, Record
 from layoutcts.runner.workers import Worker
+from layoutcts.triage.edits import as_valid_as, axis_extents, changed, described, replacing, resized, without_axis
 from layoutcts.triage.shrink_graph import simpler_graphs
 
-Change = Callable[[str, Tensor], Tensor]
 _BATCH = 8
 
 
@@ -48,14 +46,10 @@ def shrink(
 
 def _admissible(case: Case, tried: set[str]) -> Iterator[Case]:
     """The simpler cases that are as valid or as invalid as this one."""
-    validity, size = operation(case.op).validity(case), _complexity(case)
-    for candidate in _simpler(case):
-        try:
-            candidate = checked(candidate)
-        except UsageError:
-            continue
-        name = case_id(candidate)
-        if name not in tried and _complexity(candidate) < size and operation(case.op).validity(candidate) == validity:
+    size = _complexity(case)
+    for edited in _simpler(case):
+        candidate = as_valid_as(case, edited)
+        if candidate and (name := case_id(candidate)) not in tried and _complexity(candidate) < size:
             tried.add(name)
             yield candidate
 
@@ -84,43 +78,22 @@ def _complexity(case: Case) -> tuple[int, ...]:
     )
 
 
-def _changed(case: Case, change: Change) -> Case:
-    """The case with a change applied to every tensor, those of the post-ops included."""
-    post_ops = tuple(
-        post_op._replace(
-            operand=post_op.operand and change(f"post{index}", post_op.operand),
-            condition=post_op.condition and change(f"post{index}_condition", post_op.condition),
-        )
-        for index, post_op in enumerate(case.attrs.post_ops)
-    )
-    tensors = {role: change(role, tensor) for role, tensor in case.tensors.items()}
-    return case._replace(tensors=tensors, attrs=case.attrs._replace(post_ops=post_ops))
-
-
-def _described(case: Case) -> dict[str, Tensor]:
-    return {role: tensor for role, tensor in operands(case).items() if not role.startswith(("scales", "zero_points"))}
-
-
 def _simpler(case: Case) -> Iterator[Case]:
     yield from _with_fewer_options(case)
     yield from simpler_graphs(case) if case.program else _with_smaller_dims(case)
-    described = _described(case)
-    for role, tensor in described.items():
+    tensors = described(case)
+    for role, tensor in tensors.items():
         for simpler in _simpler_tensors(tensor):
             differs = {
                 field: new for field, new, old in zip(Tensor._fields, simpler, tensor, strict=True) if new != old
             }
             alike = [
                 name
-                for name, other in described.items()
+                for name, other in tensors.items()
                 if all(getattr(other, key) == getattr(tensor, key) for key in differs)
             ]
             for roles in (alike, [role]):
-                yield case if not differs else _changed(case, _replacing(roles, differs))
-
-
-def _replacing(roles: list[str], fields: dict[str, object]) -> Change:
-    return lambda role, tensor: tensor._replace(**fields) if role in roles else tensor  # type: ignore[arg-type]
+                yield case if not differs else changed(case, replacing(roles, differs))
 
 
 def _with_fewer_options(case: Case) -> Iterator[Case]:
@@ -154,62 +127,12 @@ def _simpler_tensors(tensor: Tensor) -> Iterator[Tensor]:
                 yield tensor._replace(format=str(Tag(order, blocks[:index] + kept + blocks[index + 1 :])))
 
 
-def _axes(case: Case, role: str, rank: int) -> list[Hashable]:
-    """A name for each dim. Dims of one name shrink together."""
-    if case.op != "inner_product":
-        return list(range(rank))
-    names: list[Hashable] = {"src": ["batch"], "weights": ["outputs"], "bias": ["outputs"]}.get(
-        role, ["batch", "outputs"]
-    )  # type: ignore[assignment]
-    return [*names, *range(len(names), rank)][:rank]
-
-
 def _with_smaller_dims(case: Case) -> Iterator[Case]:
-    extents: dict[Hashable, int] = {}
-    for role, tensor in _described(case).items():
-        for axis, size in zip(_axes(case, role, len(tensor.dims)), tensor.dims, strict=True):
-            extents[axis] = max(size, extents.get(axis, 0))
+    extents = axis_extents(case)
     for axis in reversed(extents):
         if isinstance(axis, int) and len(extents) > 1:
-            yield _without_axis(case, axis)
+            yield without_axis(case, axis)
     for axis, extent in sorted(extents.items(), key=lambda item: -item[1]):
         for size in sorted({1, 2, 3, 4, 8, 16, extent // 2, extent // 2 + 1, extent - 16, extent - 8, extent - 1}):
             if 0 < size < extent:
-                yield _resized(case, axis, extent, size)
-
-
-def _resized(case: Case, axis: Hashable, extent: int, size: int) -> Case:
-    def change(role: str, tensor: Tensor) -> Tensor:
-        names = _axes(case, role, len(tensor.dims))
-        return tensor._replace(
-            dims=tuple(
-                size if (name, old) == (axis, extent) else old for name, old in zip(names, tensor.dims, strict=True)
-            )
-        )
-
-    return _changed(case, change)
-
-
-def _without_axis(case: Case, axis: int) -> Case:
-    def dropped(values: tuple[int, ...]) -> tuple[int, ...]:
-        return values[:axis] + values[axis + 1 :]
-
-    def change(role: str, tensor: Tensor) -> Tensor:
-        if axis not in _axes(case, role, len(tensor.dims)) or len(tensor.dims) == 1:
-            return tensor
-        if tensor.tag not in (None, ANY):
-            order, blocks = parse_tag(tensor.format)
-            kept = tuple((size, dim - (dim > axis)) for size, dim in blocks if dim != axis)
-            tensor = tensor._replace(format=str(Tag(tuple(dim - (dim > axis) for dim in order if dim != axis), kept)))
-        tensor = tensor._replace(dims=dropped(tensor.dims), strides=dropped(tensor.strides))
-        return tensor.padded(dropped(tensor.pad_lower), dropped(tensor.pad_upper))
-
-    def masked(entries: tuple[Quantization, ...]) -> tuple[Quantization, ...]:
-        return tuple(
-            entry._replace(mask=entry.mask & (1 << axis) - 1 | entry.mask >> axis + 1 << axis) for entry in entries
-        )
-
-    smaller = _changed(case, change)
-    return smaller._replace(
-        attrs=smaller.attrs._replace(scales=masked(case.attrs.scales), zero_points=masked(case.attrs.zero_points))
-    )
+                yield resized(case, axis, extent, size)

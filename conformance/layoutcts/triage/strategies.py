@@ -1,6 +1,7 @@
 """Hypothesis strategies for layouts and cases outside the profiles."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from hypothesis import strategies as st
 
@@ -30,11 +31,14 @@ def tags(draw: st.DrawFn, rank: int | None = None) -> str:
     return str(Tag(tuple(order), tuple(draw(st.lists(block, max_size=3)))))
 
 
+@cache
 def _likely_tags(rank: int) -> st.SearchStrategy[str]:
     """Weighted towards those that reach fast kernels."""
     usual = st.sampled_from(layouts.usual_tags(all_axes(), rank, rank))
     plain = st.permutations(range(rank)).map(lambda order: str(Tag(tuple(order))))
-    return st.one_of(usual, plain, tags(rank), st.sampled_from(all_axes().by_rank()[rank]))
+    named = all_axes().by_rank()[rank]
+    vectors = st.sampled_from(layouts.vector_block_tags(all_axes(), rank) or named)
+    return st.one_of(usual, plain, vectors, tags(rank), st.sampled_from(named))
 
 
 def _related_tags(draw: st.DrawFn, rank: int, count: int) -> list[str]:
