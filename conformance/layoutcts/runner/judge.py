@@ -19,7 +19,7 @@ from layoutcts.results.records import Failure, Mismatch, failure_of
 from layoutcts.runner.staging import Answer, Staged, Stager
 
 SHOWN_PER_REGION = 4
-_SHARED_BOUNDS_ELEMENTS = 1 << 14
+_SHARED_ELEMENTS = 1 << 15
 
 
 def _bounds(answer: Answer, allowances: frozenset[str]) -> Mapping[str, Interval]:
@@ -40,7 +40,7 @@ class Judgement:
     def __init__(self, stager: Stager, answer: Answer, declared: frozenset[str]) -> None:
         self._stager, self._answer, self._declared = stager, answer, declared
         self._widened_by = operation(answer.case.op).oracle.WIDENED_BY
-        small = sum(codes.size for codes in answer.expected.values()) <= _SHARED_BOUNDS_ELEMENTS
+        small = sum(codes.size for codes in (*answer.inputs.values(), *answer.expected.values())) <= _SHARED_ELEMENTS
         self._bounds = _shared_bounds if small else cache(_bounds)
         self.allowances: set[str] = set()
         self._counts: Counter[tuple[str, str]] = Counter()

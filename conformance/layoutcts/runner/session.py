@@ -1,4 +1,4 @@
-"""One case on one backend, in this process."""
+"""Cases on one backend, in this process."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
