@@ -74,7 +74,7 @@ def test_outputs_that_are_read_are_restored_between_executions(cli, tmp_path):
 def test_against_onednn(cli, onednn):
     case = "reorder/src=f32:abcd:1x256x48x48/dst=f32:acdb:1x256x48x48"
     result = bench(cli, "--against", onednn, "--case", case)
-    assert result["cases"][0]["against_kernel"].startswith("jit")
+    assert "against JIT or other tuned" in result["cases"][0]["work"], result["cases"][0]["against_kernel"]
     assert result["copy_share"]["cases"] == result["against_copy_share"]["cases"] == 1
 
 

@@ -27,13 +27,13 @@ def run_cases(cli, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def check_page():
-    """Runs the examples of a backend's page. They show defects, so they hold for one release only."""
+    """Runs the examples of a backend's page. They show defects, so they hold for one release and ISA only."""
 
-    def check(name, release):
+    def check(name, release, isa=None):
         if version(name).partition("+")[0] != release:
             pytest.skip(f"the page is about {name} {release}")
         script = (
-            f"import doctest, layoutcts.backends; layoutcts.backends.load({name!r});"
+            f"import doctest, layoutcts.backends; layoutcts.backends.load({name!r})({isa!r});"
             f"failed, tried = doctest.testfile('docs/{name}.md', module_relative=False); assert tried and not failed"
         )
         done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
