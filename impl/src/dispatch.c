@@ -24,14 +24,25 @@ const char unknown_isa_message[] = "the ISAs are:"
 #include "isas.inc"
     ;
 
+static bool can_run(size_t index) { return isas[index].table && cpu_has(isas[index].features); }
+
+/* Vectors of one part gain nothing over wider ones that are partly used. */
+static const kernels *narrower_than(size_t index) {
+    const kernels *own = isas[index].table;
+    while (own->vector_bytes > 2 * LANE_BYTES && index-- > 0)
+        if (can_run(index) && 2 * isas[index].table->vector_bytes == own->vector_bytes) return isas[index].table;
+    return own;
+}
+
 lcts_status select_isa(const char *name, kernels *isa, const char **label) {
     for (size_t i = sizeof isas / sizeof *isas; i-- > 0;) {
         if (name && strcmp(name, isas[i].name) != 0 && strcmp(name, isas[i].label) != 0) continue;
-        if (!isas[i].table || !cpu_has(isas[i].features)) {
+        if (!can_run(i)) {
             if (name) return LCTS_UNIMPLEMENTED;
             continue;
         }
         *isa = *isas[i].table;
+        isa->narrower = narrower_than(i);
         *label = isas[i].label;
         for (int dot = 0; dot < DOT_COUNT; dot++)
             if (isa->dot_features[dot] && !cpu_has(isa->dot_features[dot])) isa->tile[dot] = NULL;

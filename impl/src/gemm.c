@@ -75,10 +75,9 @@ static uint8_t *element(const matrix *of, int64_t row, int64_t column) {
 }
 
 static void gather(const gemm_worker *self, move_axis *axes, int axis_count, int type, const void *from, void *to) {
-    const kernels *isa = self->product->isa;
     move plan;
-    plan_move(&plan, axes, axis_count, type_bytes(type), isa->vector_bytes, (move_offset *)(self->scratch + self->at.table));
-    isa->move[plan.kind](&plan, from, to, plan.reach != 0);
+    plan_move(&plan, axes, axis_count, type_bytes(type), self->product->isa, (move_offset *)(self->scratch + self->at.table));
+    run_move(&plan, from, to, plan.reach != 0);
 }
 
 static void pack_rows(gemm_worker *self, int64_t first, int64_t count) {
@@ -161,14 +160,14 @@ static void run_buffered_tiles(const gemm_worker *self, tile_kernel *kernel, mat
     const kernels *isa = self->product->isa;
     bool converts = self->recipe.b_type != LCTS_S8 && c->type != LCTS_F32;
     size_t bytes = (size_t)columns * 4;
-    tile.c = (uint32_t *)(self->scratch + self->at.c);
-    tile.c_stride = isa->panel_width;
+    tile.c = self->scratch + self->at.c;
+    tile.c_stride = isa->panel_width * 4;
     if (tile.accumulate) {
-        memset(tile.c, 0, (size_t)(rows * tile.c_stride) * 4);
+        memset(tile.c, 0, (size_t)(rows * tile.c_stride));
         for (int i = 0; i < rows; i++) memcpy(tile.c + i * tile.c_stride, element(c, i, 0), bytes);
     }
     kernel(&tile, tile_rows);
-    if (converts && columns == c->row_stride && columns == tile.c_stride)
+    if (converts && columns == c->row_stride && columns == isa->panel_width)
         isa->from_f32[c->type](tile.c, c->data, (size_t)(rows * columns));
     else
         for (int i = 0; i < rows; i++)
@@ -195,8 +194,9 @@ static void multiply_panel(const gemm_worker *self, int64_t panel) {
     c.column_stride = 1;
     if (c.panel_stride) c.row_stride = width;
     c.data = element(&c, self->row, panel * (c.panel_stride ? c.panel_stride : width));
-    bool direct = columns == width && c.type == (self->recipe.b_type == LCTS_S8 ? LCTS_S32 : LCTS_F32);
-    tile.c_stride = c.row_stride;
+    tile.to_bf16 = columns == width && c.type == LCTS_BF16 && self->recipe.dot == DOT_BF16;
+    bool direct = tile.to_bf16 || (columns == width && c.type == (self->recipe.b_type == LCTS_S8 ? LCTS_S32 : LCTS_F32));
+    tile.c_stride = c.row_stride * type_bytes(c.type);
     for (int64_t done = 0;;) {
         int rows = (int)(short_rows + (done < long_tiles));
         tile.count = smaller((done < long_tiles ? long_tiles : tiles) - done, direct ? tiles : BUFFERED_TILES);

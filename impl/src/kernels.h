@@ -45,11 +45,12 @@ typedef enum {
 typedef struct {
     const uint32_t *a;
     const uint8_t *b;
-    uint32_t *c;
-    ptrdiff_t a_stride, c_stride; /* words between rows */
+    uint8_t *c;
+    ptrdiff_t a_stride, c_stride; /* words between the rows of A, and bytes between those of C */
     ptrdiff_t words;              /* in a row of A */
     ptrdiff_t count;              /* of tiles, one below the other */
     bool accumulate;
+    bool to_bf16;       /* the type of C, instead of f32; only for the bf16 kinds, and without `accumulate` */
     uintptr_t upcoming; /* memory to prefetch meanwhile, `upcoming_step` bytes for each word */
     size_t upcoming_step;
 } matrix_tile;
@@ -84,6 +85,7 @@ typedef struct kernels {
     uint32_t mixed_types;
 
     move_kernel *move[MOVE_KINDS];
+    const struct kernels *narrower; /* for moves that cannot fill a vector: this ISA, or one of half its width */
     void (*finish_streaming)(void);
 
     tile_kernel *tile[DOT_COUNT]; /* NULL where the ISA has no such instruction */
@@ -92,6 +94,10 @@ typedef struct kernels {
     /* Whether a product of two of these bf16 values could have bits below the normal range of f32. */
     bool (*has_tiny_bf16)(const void *values, size_t count);
 } kernels;
+
+static inline void run_move(const move *plan, const uint8_t *from, uint8_t *to, int phase) {
+    plan->isa->move[plan->kind](plan, from, to, phase);
+}
 
 /* out = exp(x), within 2 ulp; exp(-Inf) is 0. */
 static inline void vector_exp(const kernels *isa, const float *x, float *out, size_t count) {

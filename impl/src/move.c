@@ -1,5 +1,7 @@
 #include "move.h"
 
+#include "kernels.h"
+
 typedef struct {
     move_axis *at;
     int count;
@@ -61,17 +63,30 @@ static axis_list copy_axes(const axis_list *axes, move_axis *storage) {
     return (axis_list){storage, axes->count};
 }
 
+static bool fills_squares(const move *plan, const kernels *isa) {
+    return isa->move[MOVE_SQUARES] && plan->element_bytes >= 4 &&
+           smaller(plan->row_count, plan->column_count) >= square_side(plan->element_bytes, isa->vector_bytes);
+}
+
+/* Whole vectors of half the width do better than wide ones that are filled or emptied part by part. */
+static void choose_transpose(move *plan) {
+    const kernels *narrower = plan->isa->narrower;
+    bool few_rows = plan->row_count * plan->element_bytes < plan->isa->vector_bytes;
+    if (!fills_squares(plan, plan->isa) && (few_rows || fills_squares(plan, narrower))) plan->isa = narrower;
+    plan->kind = fills_squares(plan, plan->isa) ? MOVE_SQUARES : MOVE_TRANSPOSE;
+}
+
 /* Grows a contiguous span on each side from distinct axes. Once the target's fills a vector, the source's comes first,
  * because the inner loop runs along it. */
-static bool plan_transpose(move *plan, const axis_list *all, int vector_bytes, int least_target_bytes, int least_source_bytes,
-                           move_offset *table) {
+static bool plan_transpose(move *plan, const axis_list *all, int least_target_bytes, int least_source_bytes, move_offset *table) {
+    int64_t ample_bytes = larger(plan->isa->vector_bytes, least_target_bytes);
     move_axis storage[MAX_MOVE_AXES], spans[2][MAX_MOVE_AXES];
     axis_list rest = copy_axes(all, storage);
     int64_t bytes[2] = {plan->element_bytes, plan->element_bytes};
     int used[2] = {0, 0};
     enum { TARGET, SOURCE };
     for (;;) {
-        int side = bytes[SOURCE] < 4 * bytes[TARGET] && bytes[TARGET] >= larger(vector_bytes, least_target_bytes) ? SOURCE : TARGET;
+        int side = bytes[SOURCE] < 4 * bytes[TARGET] && bytes[TARGET] >= ample_bytes ? SOURCE : TARGET;
         if (used[TARGET] && !used[SOURCE]) side = SOURCE;
         int next = find_stride(&rest, side == SOURCE, bytes[side]);
         if (next < 0) side = !side, next = find_stride(&rest, side == SOURCE, bytes[side]);
@@ -81,9 +96,6 @@ static bool plan_transpose(move *plan, const axis_list *all, int vector_bytes, i
     }
     if (bytes[TARGET] < least_target_bytes || bytes[SOURCE] < least_source_bytes || !used[SOURCE]) return false;
 
-    int64_t square_bytes = square_side(plan->element_bytes, vector_bytes) * plan->element_bytes;
-    bool squares = vector_bytes > LANE_BYTES && plan->element_bytes >= 4 && smaller(bytes[TARGET], bytes[SOURCE]) >= square_bytes;
-    plan->kind = squares ? MOVE_SQUARES : MOVE_TRANSPOSE;
     plan->rows = table;
     table += plan->row_count = list_offsets(spans[TARGET], used[TARGET], table);
     plan->columns = table;
@@ -94,6 +106,7 @@ static bool plan_transpose(move *plan, const axis_list *all, int vector_bytes, i
     plan->outer_count = list_offsets(rest.at, rest.count, table);
     if (bytes[SOURCE] < LANE_BYTES)
         plan->reach = plan->outer[plan->outer_count - 1].from + plan->rows[plan->row_count - 1].from + LANE_BYTES;
+    choose_transpose(plan);
     return true;
 }
 
@@ -108,21 +121,26 @@ static bool take_digit(axis_list *axes, bool of_source, int64_t stride, move_axi
     return true;
 }
 
+static int parts_of(const kernels *isa) { return isa->vector_bytes / LANE_BYTES; }
+
 /* Spreads the parts of a vector along the fastest axis that they divide. Failing that, they all do the same. */
-static move_offset take_parts(axis_list *axes, int parts) {
+static move_offset take_parts(move *plan, axis_list *axes) {
     for (int i = 0; i < axes->count; i++) {
         move_axis axis = axes->at[i];
-        if (axis.count % parts) continue;
+        if (axis.count % parts_of(plan->isa->narrower)) continue;
+        if (axis.count % parts_of(plan->isa)) plan->isa = plan->isa->narrower;
+        int parts = parts_of(plan->isa);
         axes->at[i] = (move_axis){axis.count / parts, axis.from * parts, axis.to * parts};
         if (axis.count == parts) take_axis(axes, i);
         return (move_offset){axis.from, axis.to};
     }
+    plan->isa = plan->isa->narrower;
     return (move_offset){0, 0};
 }
 
 /* A byte's place in a lane has four binary digits. Some are in the lane on both sides. The others leave it, as many
  * enter it, and each stage of interleaving exchanges one for another. */
-static bool plan_shuffle(move *plan, const axis_list *all, int parts, move_offset *table) {
+static bool plan_shuffle(move *plan, const axis_list *all, move_offset *table) {
     move_axis storage[MAX_MOVE_AXES], staying[4], entering[4], source_digits[4];
     axis_list rest = copy_axes(all, storage), leaving = {source_digits, 0};
     int stay_count = 0, stages = 0;
@@ -152,7 +170,7 @@ static bool plan_shuffle(move *plan, const axis_list *all, int parts, move_offse
 
     plan->kind = MOVE_SHUFFLE;
     plan->stages = stages;
-    plan->next_part = take_parts(&rest, parts);
+    plan->next_part = take_parts(plan, &rest);
     plan->rows = table;
     table += list_offsets(entering, stages, table);
     plan->columns = table;
@@ -161,7 +179,7 @@ static bool plan_shuffle(move *plan, const axis_list *all, int parts, move_offse
     return true;
 }
 
-void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, int vector_bytes, move_offset *table) {
+void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, const kernels *isa, move_offset *table) {
     axis_list rest = {axes, axis_count};
     merge_axes(&rest);
     int64_t volume = 1;
@@ -171,6 +189,7 @@ void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, i
         volume *= axes[i].count;
     }
     plan->kind = MOVE_RUN;
+    plan->isa = isa;
     plan->run = plan->element_bytes = element_bytes;
     plan->reach = 0;
     if (rest.count && axes[0].to == element_bytes && axes[0].from == element_bytes) {
@@ -182,23 +201,23 @@ void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, i
         if (axes[0].from == 0) {
             plan->kind = MOVE_FILL;
             plan->run *= take_axis(&rest, 0).count;
-        } else if (vector_bytes >= LANE_BYTES && volume >= 64) {
-            if (plan_transpose(plan, &rest, vector_bytes, vector_bytes, CACHE_LINE, table) ||
-                plan_shuffle(plan, &rest, vector_bytes / LANE_BYTES, table) ||
-                plan_transpose(plan, &rest, vector_bytes, LANE_BYTES, 3, table))
+        } else if (parts_of(isa) && volume >= 64) {
+            if (plan_transpose(plan, &rest, isa->narrower->vector_bytes, CACHE_LINE, table) || plan_shuffle(plan, &rest, table) ||
+                plan_transpose(plan, &rest, LANE_BYTES, 3, table))
                 return;
         }
-    } else if (plan->run == LANE_BYTES && vector_bytes > LANE_BYTES && volume >= 64) {
+    } else if (plan->run == LANE_BYTES && parts_of(isa) > 1 && volume >= 64) {
         plan->element_bytes = LANE_BYTES;
-        if (plan_transpose(plan, &rest, vector_bytes, CACHE_LINE, CACHE_LINE, table)) return;
+        if (plan_transpose(plan, &rest, CACHE_LINE, CACHE_LINE, table)) return;
     }
     plan_positions(plan, &rest, table);
 }
 
-void plan_nibble_move(move *plan, move_kind kind, move_axis *axes, int axis_count, move_offset *table) {
+void plan_nibble_move(move *plan, move_kind kind, move_axis *axes, int axis_count, const kernels *isa, move_offset *table) {
     axis_list rest = {axes, axis_count};
     merge_axes(&rest);
     plan->kind = kind;
+    plan->isa = isa;
     plan->element_bytes = 1;
     plan->reach = 0;
     plan->run = rest.count && axes[0].from == 1 && axes[0].to == 1 ? take_axis(&rest, 0).count : 1;

@@ -7,6 +7,8 @@
 
 enum { LANE_BYTES = 16, MAX_MOVE_AXES = 32 };
 
+struct kernels;
+
 typedef struct {
     int64_t count, from, to; /* the last two are strides */
 } move_axis;
@@ -43,6 +45,7 @@ typedef enum {
 /* The positions are each of `outer` plus each step of `inner`. Offsets count bytes, or nibbles on a packed side. */
 typedef struct move {
     move_kind kind;
+    const struct kernels *isa; /* whose kernel of that kind runs it */
     int element_bytes;
     int64_t run;
     move_axis inner;
@@ -71,9 +74,9 @@ static inline int64_t move_table_length(int64_t elements) { return elements / 2 
 
 /* `axes` count elements, run from the target's fastest to its slowest, and are consumed. The array has room for
  * MAX_MOVE_AXES. The plan points into `table`. */
-void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, int vector_bytes, move_offset *table);
+void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, const struct kernels *isa, move_offset *table);
 
 /* `kind` is MOVE_PACK or MOVE_UNPACK. The first axis is the fastest on both sides. */
-void plan_nibble_move(move *plan, move_kind kind, move_axis *axes, int axis_count, move_offset *table);
+void plan_nibble_move(move *plan, move_kind kind, move_axis *axes, int axis_count, const struct kernels *isa, move_offset *table);
 
 #endif

@@ -12,6 +12,8 @@
 /* Maps. Bytes are those of the widest operand. */
 enum {
     TILE_BYTES = TUNED(16 << 10, 1024),     /* a source and a target tile fit in the first-level cache */
+    LARGE_COPY_BYTES = TUNED(2 << 20, 1024),
+    LARGE_TILE_BYTES = TUNED(64 << 10, 512),
     SMALL_TILE_BYTES = TUNED(2 << 10, 256), /* out of cache, short phases let reading overlap writing */
     LONG_STRETCH = 256,                     /* bytes that main memory delivers efficiently */
     SEGMENT = TUNED(1024, 64),              /* elements that go through the steps together */

@@ -11,6 +11,7 @@
 #define LANES 16
 #define TILE_VECTORS 4
 #define HAS_F16
+#define HAS_BF16_STORE
 #include "kernels/vector.h"
 
 #define RAW(x) ((__m512i)(x))
@@ -45,6 +46,18 @@ INLINE void store_s8(void *to, const vi four[4]) { store_packed(to, _mm512_packs
 INLINE void store_u16(void *to, const vi two[2]) {
     store_permuted(to, _mm512_packus_epi32(RAW(two[0]), RAW(two[1])),
                    (vi){0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15});
+}
+
+/* The upper half of each lane. BF16's own conversion would flush subnormals. */
+INLINE __m512i round_to_bf16(vf x) {
+    uint16_t odd = _mm512_test_epi32_mask(RAW(x), RAW(splat_int(0x10000))), numbers = _mm512_cmp_ps_mask(x, x, _CMP_EQ_OQ);
+    __m512i half = _mm512_mask_blend_epi32(odd, RAW(splat_int(0x7FFF)), RAW(splat_int(0x8000)));
+    return _mm512_mask_add_epi32(RAW(splat_int(0x7FC00000)), numbers, RAW(x), half);
+}
+
+INLINE void store_bf16(void *to, const vf two[2]) {
+    const vi lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, odd_words = lanes * 0x40004 + 0x30001;
+    store(to, (vi)_mm512_permutex2var_epi16(round_to_bf16(two[0]), RAW(odd_words), round_to_bf16(two[1])));
 }
 
 INLINE vi dot_s16(vi sum, vi a, vi b) { return (vi)((vu)sum + (vu)_mm512_madd_epi16(RAW(a), RAW(b))); }

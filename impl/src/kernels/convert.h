@@ -99,6 +99,13 @@ INLINE void store_group(uint8_t *to, const vf x[4], int type) {
         return;
     }
 #endif
+#ifdef HAS_BF16_STORE
+    if (type == LCTS_BF16) {
+        store_bf16(to, x);
+        store_bf16(to + VECTOR_BYTES, x + 2);
+        return;
+    }
+#endif
     vi codes[4];
     UNROLLED for (int i = 0; i < 4; i++) codes[i] = encode(x[i], type);
     if (type_bytes(type) == 4) {

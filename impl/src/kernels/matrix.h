@@ -3,11 +3,18 @@
 INLINE vi dot_f32(vi sum, vi a, vi b) { return (vi)multiply_add((vf)a, (vf)b, (vf)sum); }
 INLINE vi add_floats(vi a, vi b) { return (vi)((vf)a + (vf)b); }
 INLINE vi add_integers(vi a, vi b) { return (vi)((vu)a + (vu)b); }
+#define NEVER(...) false
+
+INLINE void prefetch_c(const matrix_tile *tile, int first_row, int rows, int element_bytes) {
+    uintptr_t first = (uintptr_t)tile->c + (uintptr_t)(first_row * tile->c_stride);
+    UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < TILE_VECTORS * LANES * element_bytes; j += CACHE_LINE)
+        __builtin_prefetch((const void *)(first + (uintptr_t)(i * tile->c_stride + j)));
+}
 
 /* A macro, because a function that takes `dot` as an argument could not be compiled for dot's own CPU features.
  * One or two rows have too few sums to hide the latency of `dot`, so they work on several stretches of the words at
  * once. That also draws B from memory faster than a single stream does. */
-#define TILE_KERNEL(name, attributes, dot, add, load_b, b_bytes, corrected)                                       \
+#define TILE_KERNEL(name, attributes, dot, add, load_b, b_bytes, corrected, store_narrowed)                       \
     attributes INLINE void name##_word(vi sums[][TILE_VECTORS], int rows, const uint32_t *a, ptrdiff_t a_stride,  \
                                        const uint8_t *b) {                                                        \
         vi columns[TILE_VECTORS];                                                                                 \
@@ -26,9 +33,8 @@ INLINE vi add_integers(vi a, vi b) { return (vi)((vu)a + (vu)b); }
             vi sums[TILE_ROWS][TILE_VECTORS];                                                                     \
             UNROLLED for (int i = 0; i < rows * sets; i++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++)        \
                 sums[i][j] = corrected && i < rows ? load_repeated(a + i * tile.a_stride - 1) : (vi){0};          \
-            if (turns > 4)                                                                                        \
-                UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < TILE_VECTORS * LANES; j += 16) \
-                    __builtin_prefetch(tile.c + i * tile.c_stride + j);                                           \
+            if (tile.to_bf16) prefetch_c(&tile, 2 * rows, rows, 2);                                               \
+            else if (turns > 4) prefetch_c(&tile, 0, rows, 4);                                                    \
             for (const uint32_t *end = a + turns * advance; a < end; a += advance, b += advance * step)           \
                 UNROLLED for (int way = 0; way < ways; way++) {                                                   \
                     const uint8_t *own_b = b + way * apart * step;                                                \
@@ -38,11 +44,13 @@ INLINE vi add_integers(vi a, vi b) { return (vi)((vu)a + (vu)b); }
                 }                                                                                                 \
             for (ptrdiff_t word = turns * ways; word < tile.words; word++)                                        \
                 name##_word(sums, rows, tile.a + word, tile.a_stride, tile.b + word * step);                      \
-            UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++) {             \
-                vi sum = sums[i][j];                                                                              \
-                UNROLLED for (int set = 1; set < sets; set++) sum = add(sum, sums[set * rows + i][j]);            \
-                uint32_t *place = tile.c + i * tile.c_stride + j * LANES;                                         \
-                store(place, tile.accumulate ? add(load(place), sum) : sum);                                      \
+            UNROLLED for (int i = 0; i < rows; i++) {                                                             \
+                UNROLLED for (int set = 1; set < sets; set++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++)     \
+                    sums[i][j] = add(sums[i][j], sums[set * rows + i][j]);                                        \
+                uint8_t *row = tile.c + i * tile.c_stride;                                                        \
+                if (!store_narrowed(row, sums[i], &tile))                                                         \
+                    UNROLLED for (int j = 0; j < TILE_VECTORS; j++, row += VECTOR_BYTES)                          \
+                        store(row, tile.accumulate ? add(load(row), sums[i][j]) : sums[i][j]);                    \
             }                                                                                                     \
         }                                                                                                         \
     }                                                                                                             \
@@ -57,14 +65,14 @@ INLINE vi add_integers(vi a, vi b) { return (vi)((vu)a + (vu)b); }
         }                                                                                                         \
     }
 
-TILE_KERNEL(tile_f32, , dot_f32, add_floats, load, 4, false)
-TILE_KERNEL(tile_s16_s8, , dot_s16, add_integers, load_s8_pairs, 2, false)
+TILE_KERNEL(tile_f32, , dot_f32, add_floats, load, 4, false, NEVER)
+TILE_KERNEL(tile_s16_s8, , dot_s16, add_integers, load_s8_pairs, 2, false, NEVER)
 
 #ifdef BYTE_DOT_TARGET
 INLINE vi load_offset_bytes(const void *from) { return (vi)((vu)load(from) ^ 0x80808080u); }
 BYTE_DOT_TARGET INLINE vi dot_s8_u8(vi sum, vi a, vi b) { return dot_u8_s8(sum, b, a); }
-TILE_KERNEL(tile_u8_s8, BYTE_DOT_TARGET, dot_u8_s8, add_integers, load, 4, false)
-TILE_KERNEL(tile_s8_s8, BYTE_DOT_TARGET, dot_s8_u8, add_integers, load_offset_bytes, 4, true)
+TILE_KERNEL(tile_u8_s8, BYTE_DOT_TARGET, dot_u8_s8, add_integers, load, 4, false, NEVER)
+TILE_KERNEL(tile_s8_s8, BYTE_DOT_TARGET, dot_s8_u8, add_integers, load_offset_bytes, 4, true, NEVER)
 
 static int32_t sum_s8(const int8_t *values, size_t count) {
     int32_t sum = 0;
@@ -78,8 +86,14 @@ INLINE vi dot_bf16(vi sum, vi a, vi b) {
     return dot_f32(dot_f32(sum, shift_left(a, 16), shift_left(b, 16)), a & ~0xFFFF, b & ~0xFFFF);
 }
 
-TILE_KERNEL(tile_bf16, , dot_bf16, add_floats, load, 4, false)
-TILE_KERNEL(tile_bf16_flushing, BF16_DOT_TARGET, dot_bf16_flushing, add_floats, load, 4, false)
+INLINE bool store_as_bf16(uint8_t *row, const vi sums[4], const matrix_tile *tile) {
+    if (tile->to_bf16) store_group(row, (vf[]){(vf)sums[0], (vf)sums[1], (vf)sums[2], (vf)sums[3]}, LCTS_BF16);
+    return tile->to_bf16;
+}
+
+_Static_assert(TILE_VECTORS == 4, "a row of the tile is one group of a conversion");
+TILE_KERNEL(tile_bf16, , dot_bf16, add_floats, load, 4, false, store_as_bf16)
+TILE_KERNEL(tile_bf16_flushing, BF16_DOT_TARGET, dot_bf16_flushing, add_floats, load, 4, false, store_as_bf16)
 
 /* From 2^-56 up, a value is a multiple of 2^-63, so products and their sums are multiples of 2^-126. */
 static bool has_tiny_bf16(const void *values, size_t count) {

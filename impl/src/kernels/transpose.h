@@ -13,6 +13,10 @@ INLINE void interleave_stages(vi *vectors, int count, int element_bytes) {
 /* Hides how an address was formed, or the compiler adds its terms anew for every access. */
 #define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
+/* A CPU that does not let loads pass stores of unknown address, by choice or after a wrong guess, takes ten times as
+ * long over stores whose addresses are looked up in turn. So they are looked up some at once, and kept in registers. */
+enum { HELD_ADDRESSES = 8 };
+
 /* Loads 16 bytes from each row, and stores the first `column_count` columns: whole vectors if `wide`, else parts. */
 INLINE void transpose_block(const uint8_t *from, const move_offset *rows, uint8_t *to, const move_offset *columns,
                             int64_t column_count, int bytes, bool wide) {
@@ -24,9 +28,14 @@ INLINE void transpose_block(const uint8_t *from, const move_offset *rows, uint8_
         vectors[i] = wide ? load_parts(parts) : load_first_part(parts[0]);
     }
     interleave_stages(vectors, side, bytes);
-    UNROLLED for (int i = 0; i < side; i++) {
-        vi column = vectors[i];
-        if (i < column_count) memcpy(to + columns[i].to, &column, wide ? VECTOR_BYTES : LANE_BYTES);
+    UNROLLED for (int first = 0; first < side; first += HELD_ADDRESSES) {
+        const int count = (int)smaller(HELD_ADDRESSES, side);
+        int64_t offsets[HELD_ADDRESSES];
+        UNROLLED for (int i = 0; i < count; i++) offsets[i] = first + i < column_count ? columns[first + i].to : 0;
+        UNROLLED for (int i = 0; i < count; i++) {
+            vi column = vectors[first + i];
+            if (first + i < column_count) memcpy(to + offsets[i], &column, wide ? VECTOR_BYTES : LANE_BYTES);
+        }
     }
 }
 
@@ -71,7 +80,7 @@ INLINE void transpose_vectors(const uint8_t *from, const move_offset *rows, uint
                               move_offset step, int bytes, int height, bool even_rows, bool even_columns) {
     const int in_part = LANE_BYTES / bytes, in_vector = PARTS * in_part, side = (int)square_side(bytes, VECTOR_BYTES);
     const uint8_t *sources[MOST_VECTORS];
-    uint8_t *targets[MOST_VECTORS];
+    uint8_t *targets[HELD_ADDRESSES];
     vi vectors[2][MOST_VECTORS];
     OPAQUE(from);
     OPAQUE(to);
@@ -89,9 +98,13 @@ INLINE void transpose_vectors(const uint8_t *from, const move_offset *rows, uint
             UNROLLED for (int part = 0; part < PARTS; part++) own[row + part * in_part + i] = group[part];
         }
     }
-    LOCATE(targets, to, to, columns, even_columns, side)
-    UNROLLED for (int column = 0; column < side; column++) UNROLLED for (int row = 0; row < height; row += in_vector)
-        store(targets[column] + row * bytes, vectors[column / in_vector][row + column % in_vector]);
+    UNROLLED for (int first = 0; first < side; first += HELD_ADDRESSES) {
+        const int count = (int)smaller(HELD_ADDRESSES, side);
+        LOCATE(targets, to, to, (columns + first), even_columns, count)
+        UNROLLED for (int column = first; column < first + count; column++)
+            UNROLLED for (int row = 0; row < height; row += in_vector)
+                store(targets[column - first] + row * bytes, vectors[column / in_vector][row + column % in_vector]);
+    }
 }
 
 /* The last block in each direction overlaps the one before it. */
@@ -171,28 +184,28 @@ INLINE vi load_into_each_part(const uint8_t *from) {
 INLINE void shuffle(const move *plan, const uint8_t *from, uint8_t *to, int count, bool joined) {
     const vi before = load_into_each_part(plan->before), after = load_into_each_part(plan->after);
     const move_offset next_part = plan->next_part;
-    int64_t sources[LANE_BYTES], targets[LANE_BYTES];
-    UNROLLED for (int i = 0; i < count; i++) sources[i] = plan->rows[i].from, targets[i] = plan->columns[i].to;
-    sources[0] = targets[0] = 0;
+    int64_t rows[LANE_BYTES] = {0}, columns[LANE_BYTES] = {0};
+    UNROLLED for (int i = 1; i < count; i++) rows[i] = plan->rows[i].from, columns[i] = plan->columns[i].to;
     FOR_EACH_POSITION(plan, {
-        const uint8_t *source_origins[PARTS], *source_parts[PARTS];
-        uint8_t *target_origins[PARTS], *target_parts[PARTS];
-        UNROLLED for (int part = 0; part < PARTS; part++) {
-            source_origins[part] = part ? source_origins[part - 1] + next_part.from : from + source;
-            target_origins[part] = part ? target_origins[part - 1] + next_part.to : to + target;
-            OPAQUE(source_origins[part]);
-            OPAQUE(target_origins[part]);
-        }
         vi vectors[LANE_BYTES];
         UNROLLED for (int i = 0; i < count; i++) {
-            UNROLLED for (int part = 0; part < PARTS; part++) source_parts[part] = source_origins[part] + sources[i];
-            vectors[i] = shuffle_bytes(load_parts(source_parts), before);
+            const uint8_t *sources[PARTS] = {from + source + rows[i]};
+            if (PARTS > 2) OPAQUE(sources[0]);
+            UNROLLED for (int part = 1; part < PARTS; part++) sources[part] = sources[0] + part * next_part.from;
+            vectors[i] = shuffle_bytes(load_parts(sources), before);
         }
         interleave_stages(vectors, count, 1);
-        UNROLLED for (int i = 0; i < count; i++) {
-            UNROLLED for (int part = 0; part < PARTS; part++) target_parts[part] = target_origins[part] + targets[i];
-            if (joined) store(target_parts[0], shuffle_bytes(vectors[i], after));
-            else store_parts(target_parts, shuffle_bytes(vectors[i], after));
+        UNROLLED for (int first = 0; first < count; first += 4) {
+            uint8_t *targets[4][PARTS];
+            UNROLLED for (int i = 0; i < smaller(4, count); i++) {
+                targets[i][0] = to + target + columns[first + i];
+                OPAQUE(targets[i][0]);
+            }
+            UNROLLED for (int i = 0; i < smaller(4, count); i++) {
+                UNROLLED for (int part = 1; part < PARTS; part++) targets[i][part] = targets[i][0] + part * next_part.to;
+                if (joined) store(targets[i][0], shuffle_bytes(vectors[first + i], after));
+                else store_parts(targets[i], shuffle_bytes(vectors[first + i], after));
+            }
         }
     });
 }

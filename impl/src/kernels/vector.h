@@ -33,6 +33,10 @@ INLINE vf load_f16(const void *from);
 INLINE void store_f16(void *to, vf x);
 #endif
 
+#ifdef HAS_BF16_STORE
+INLINE void store_bf16(void *to, const vf two[2]);
+#endif
+
 #if LANES > 1
 /* For rearranging, a vector is PARTS parts of 16 bytes. Interleaving and shuffling work within each part. */
 #define PARTS (LANES / 4)

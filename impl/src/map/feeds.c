@@ -77,7 +77,7 @@ static void plan_arranging(const map *self, feed *moved, const tile_shape *shape
                            const int64_t *to) {
     move_axis axes[MAX_MOVE_AXES];
     for (int i = 0; i < shape->count; i++) axes[i] = (move_axis){shape->extents[i], from[i], to[i]};
-    plan_move(&moved->arrange, axes, shape->count, type_bytes(moved->type), self->isa->vector_bytes, moved->table);
+    plan_move(&moved->arrange, axes, shape->count, type_bytes(moved->type), self->isa, moved->table);
 }
 
 static void plan_unpacking(const map *self, feed *input, const tile_shape *shape, const int64_t *strides) {
@@ -97,14 +97,14 @@ static void plan_unpacking(const map *self, feed *input, const tile_shape *shape
         input->arranges |= i != place;
     }
     move_offset *table = (move_offset *)((uint8_t *)input->table + feed_bytes(LCTS_U8, self->tile_elements));
-    plan_nibble_move(&input->nibbles, MOVE_UNPACK, axes, count, table);
+    plan_nibble_move(&input->nibbles, MOVE_UNPACK, axes, count, self->isa, table);
     if (input->arranges) plan_arranging(self, input, shape, unpacked, shape->dense);
 }
 
-static void plan_packing(feed *target, const tile_shape *shape, const int64_t *strides) {
+static void plan_packing(const map *self, feed *target, const tile_shape *shape, const int64_t *strides) {
     move_axis axes[MAX_MOVE_AXES];
     for (int i = 0; i < shape->count; i++) axes[i] = (move_axis){shape->extents[i], shape->dense[i], strides[i]};
-    plan_nibble_move(&target->nibbles, MOVE_PACK, axes, shape->count, target->table);
+    plan_nibble_move(&target->nibbles, MOVE_PACK, axes, shape->count, self->isa, target->table);
 }
 
 static void tile_strides(const tile_shape *shape, int operand, int64_t *strides) {
@@ -130,7 +130,7 @@ static void plan_staging(const map *self, feed *staged, const tile_shape *shape,
     tile_shape shortened;
     tile_strides(shape, operand, strides);
     if (operand != TARGET && self->step_count && shorten_to_period(staged, shape, strides, &shortened)) shape = &shortened;
-    if (is_nibble(staged->type) && operand == TARGET) plan_packing(staged, shape, strides);
+    if (is_nibble(staged->type) && operand == TARGET) plan_packing(self, staged, shape, strides);
     else if (is_nibble(staged->type)) plan_unpacking(self, staged, shape, strides);
     else if (operand == TARGET) plan_arranging(self, staged, shape, shape->dense, strides);
     else plan_arranging(self, staged, shape, strides, shape->dense);
@@ -212,23 +212,22 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
     if (streams && can_stream(&target->arrange)) target->arrange.kind = MOVE_STREAM;
 }
 
-static void arrange_input(const kernels *isa, const feed *input, uint8_t *to) {
+static void arrange_input(const feed *input, uint8_t *to) {
     int64_t start = input->origin * type_bytes(input->type);
     const move *plan = &input->arrange;
-    isa->move[plan->kind](plan, input->data + start, to, plan->reach && start + plan->reach > input->bytes);
+    run_move(plan, input->data + start, to, plan->reach && start + plan->reach > input->bytes);
 }
 
 static void stage_input(const map *self, feed *input) {
-    const kernels *isa = self->isa;
     if (input->staged_origin == input->origin) return;
     input->staged_origin = input->origin;
     if (!is_nibble(input->type)) {
-        arrange_input(isa, input, input->stage);
+        arrange_input(input, input->stage);
         return;
     }
     uint8_t *unpacked = input->stage + (input->arranges ? feed_bytes(LCTS_U8, self->tile_elements) : 0);
-    isa->move[MOVE_UNPACK](&input->nibbles, input->data + input->origin / 2, unpacked, input->origin & 1);
-    if (input->arranges) isa->move[input->arrange.kind](&input->arrange, unpacked, input->stage, 0);
+    run_move(&input->nibbles, input->data + input->origin / 2, unpacked, input->origin & 1);
+    if (input->arranges) run_move(&input->arrange, unpacked, input->stage, 0);
 }
 
 void run_tile(tile_plan *plan) {
@@ -237,13 +236,12 @@ void run_tile(tile_plan *plan) {
     bool nibbles = is_nibble(target->type);
     uint8_t *to = target->data + (nibbles ? target->origin / 2 : target->origin * type_bytes(target->type));
     if (plan->moves_only) {
-        arrange_input(self->isa, &plan->feeds[SOURCE], to);
+        arrange_input(&plan->feeds[SOURCE], to);
         return;
     }
     for (int i = SOURCE; i < self->operand_count; i++)
         if (plan->feeds[i].access == STAGED) stage_input(self, &plan->feeds[i]);
     compute_rows(plan);
     if (target->access != STAGED) return;
-    const move *last = nibbles ? &target->nibbles : &target->arrange;
-    self->isa->move[last->kind](last, target->stage, to, nibbles && target->origin & 1);
+    run_move(nibbles ? &target->nibbles : &target->arrange, target->stage, to, nibbles && target->origin & 1);
 }

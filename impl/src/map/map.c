@@ -37,11 +37,13 @@ static int64_t owned_count(const lcts_tensor *tensor) {
     return count;
 }
 
-/* A copy needs both its tiles in the first-level cache. Arithmetic and conversions take some operands where they lie,
- * and gain more from long stretches of those, as long as there are enough tiles to share out. */
+/* A copy wants both its tiles in the first-level cache, until it outgrows the second and needs long stretches more.
+ * Arithmetic and conversions take some operands where they lie, and always gain from long stretches of those, as long
+ * as there are enough tiles to share out. */
 static int64_t tile_size(const map *self, int64_t elements, int widest) {
     bool copies = !self->step_count && self->operands[SOURCE].tensor.dtype == self->operands[TARGET].tensor.dtype;
-    int64_t size = TILE_BYTES / widest;
+    bool large_copy = copies && !self->looks_ahead && elements * widest >= LARGE_COPY_BYTES;
+    int64_t size = (large_copy ? LARGE_TILE_BYTES : TILE_BYTES) / widest;
     if (!copies && !self->looks_ahead)
         while (size < TILE_BYTES && size * 8 * self->threads <= elements) size *= 2;
     return smaller(elements, size);
