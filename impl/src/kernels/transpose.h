@@ -13,8 +13,8 @@ INLINE void interleave_stages(vi *vectors, int count, int element_bytes) {
 /* Hides how an address was formed, or the compiler adds its terms anew for every access. */
 #define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
-/* A CPU that does not let loads pass stores of unknown address, by choice or after a wrong guess, takes ten times as
- * long over stores whose addresses are looked up in turn. So they are looked up some at once, and kept in registers. */
+/* While a CPU does not let loads pass earlier stores, it takes several times as long over stores whose addresses are
+ * looked up in turn. So they are looked up some at once, and kept in registers. */
 enum { HELD_ADDRESSES = 8 };
 
 /* Loads 16 bytes from each row, and stores the first `column_count` columns: whole vectors if `wide`, else parts. */
