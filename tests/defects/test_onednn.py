@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from layoutcts.cases.features import fields_of
+from layoutcts.errors import MissingIsa
 from layoutcts.ops import parse_case
 from layoutcts.results.waivers import parse_waivers
 from layoutcts.runner.settings import Settings
@@ -18,13 +19,21 @@ from support import compiled_and_run, onednn_flags
 
 ROOT = Path(__file__).parents[2]
 ROWS = re.findall(r"^\|(.*)\| `?([^ `]+)`? \| `([^`]+=[^`]+)` \|$", (ROOT / "docs" / "defects.md").read_text(), re.M)
+ONLY_ON = {"Only on SSE4.1": "sse41", "Only on AVX-512": "avx512_core"}
 WAIVERS = parse_waivers("waivers", (ROOT / "waivers" / "onednn-3.13.4.toml").read_text())
 
 
 @pytest.fixture(scope="module")
 def worker_for():
+    @cache
+    def started(spec, isa):
+        try:
+            return stack.enter_context(Worker(Settings(spec, isa)))
+        except MissingIsa:
+            pytest.skip(f"this host lacks {isa}")
+
     with ExitStack() as stack:
-        yield cache(lambda spec, isa: stack.enter_context(Worker(Settings(spec, isa))))
+        yield started
 
 
 def test_the_readme_counts_them():
@@ -33,7 +42,7 @@ def test_the_readme_counts_them():
 
 @pytest.mark.parametrize(("text", "kernel", "name"), ROWS, ids=range(len(ROWS)))
 def test_a_listed_defect_is_real_and_waived(onednn, worker_for, tmp_path, text, kernel, name):
-    case, isa = parse_case(name), "sse41" if "Only on SSE4.1" in text else "avx2"
+    case, isa = parse_case(name), next((isa for words, isa in ONLY_ON.items() if words in text), "avx2")
     library = worker_for(onednn, isa)
     assert library.capabilities.version == "3.13.4"
     failure = first_failure(library, case)
@@ -47,3 +56,11 @@ def test_a_listed_defect_is_real_and_waived(onednn, worker_for, tmp_path, text, 
 
     if case.op in ("binary", "inner_product") and kernel not in ("none", "ref:any"):
         assert first_failure(worker_for("python:second_opinion:Reference", isa), case) is None
+
+
+@pytest.mark.parametrize("isa", ["sse41", "avx2", "avx512_core_bf16"])
+def test_the_waivers_cover_quick(cli, onednn, worker_for, isa):
+    worker_for(onednn, isa)
+    words = ("--isa", isa, "--profile", "quick", "--jobs", 1, "--waivers", "waivers/onednn-3.13.4.toml")
+    done = cli("run", "--backend", onednn, *words, cwd=ROOT)
+    assert done.returncode == 0 and " waived" in done.stdout, done.stdout
