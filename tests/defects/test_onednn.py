@@ -27,10 +27,12 @@ WAIVERS = parse_waivers("waivers", (ROOT / "waivers" / "onednn-3.13.4.toml").rea
 def worker_for():
     @cache
     def started(spec, isa):
+        worker = stack.enter_context(Worker(Settings(spec, isa)))
         try:
-            return stack.enter_context(Worker(Settings(spec, isa)))
+            assert worker.capabilities.isa == isa
         except MissingIsa:
             pytest.skip(f"this host lacks {isa}")
+        return worker
 
     with ExitStack() as stack:
         yield started
