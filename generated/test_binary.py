@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_binary.py, operation binary, templates 9131ebf95342, text 741a297e3cb7
+# file test_binary.py, operation binary, templates c9b19fa4b8f3, text 43a421f41719
 """The cases of binary. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -113,7 +113,11 @@ def fast_blocked(tags, dims, how):
     return build(tags, dims, how)
 
 
-@sweep(tag=tables.blocked(2, 3, 4, 5), tags=lambda tag: build.beside_ordinary(tag), how=MODES[:1])
+@sweep(
+    tag=tables.blocked(2, 3, 4, 5),
+    tags=lambda tag: build.beside_ordinary(tag),
+    how=MODES[:1],
+)
 def fast_blocked__ordinary(tag, tags, how):
     """Each blocked tag beside channels-last and beside a full transpose."""
     return build(tags, build.shape(tags), how)
@@ -331,7 +335,9 @@ def sizes__padded_rows(padded, dims, how, tag):
 @sweep(
     family_size=100,
     kind=KINDS[2],
-    dims=rotating(shapes.several_large(build.plain_blocks(2)) + shapes.mixed_rungs(build.plain_blocks(2), 24), 600 // len(KINDS[2])),
+    dims=rotating(
+        shapes.several_large(build.plain_blocks(2)) + shapes.mixed_rungs(build.plain_blocks(2), 24), 600 // len(KINDS[2])
+    ),
     tag=rotating(PLAINEST),
     how=rotating(lambda kind: kind),
     view=rotating(lambda kind: [variations.NO_VIEW, *(view for own, view in PADDED if own == kind)], 2),
@@ -531,7 +537,9 @@ def values__post_ops(chain):
     tags=tables.usual(2, 3, 4),
     dims=lambda tags: build.shapes(tags, shapes.with_tails, shapes.exact_blocks),
     how=WITH_POST_OPS,
-    chain=lambda tags, dims, how: post_op_chains.chains_for(build(tags, dims, how), post_op_chains.every_eltwise, post_op_chains.every_binary, post_op_chains.long_chains),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.every_eltwise, post_op_chains.every_binary, post_op_chains.long_chains
+    ),
 )
 def post_ops(tags, dims, how, chain):
     """Every eltwise and binary post-op, prelu, and long chains x the usual tags x modes."""
@@ -542,7 +550,9 @@ def post_ops(tags, dims, how, chain):
     tags=unique([*tables.usual(1, 2, 3, 4), *tables.usual(5)[:4], *layouts.plain_tags(3), *layouts.plain_tags(4)[::3]]),
     dims=lambda tags: build.shapes(tags, shapes.shape_classes),
     how=rotating(WITH_POST_OPS, 2),
-    chain=lambda tags, dims, how: post_op_chains.chains_for(build(tags, dims, how), post_op_chains.every_broadcast),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.every_broadcast
+    ),
 )
 def post_op_operands(tags, dims, how, chain):
     """A post-op's operand under every mask and layout x the usual tags x shape classes."""
@@ -553,7 +563,9 @@ def post_op_operands(tags, dims, how, chain):
     tags=tables.usual(2, 3, 4),
     dims=lambda tags: build.shapes(tags, shapes.with_tails, shapes.exact_blocks),
     how=rotating(WITH_POST_OPS, 2),
-    chain=lambda tags, dims, how: post_op_chains.chains_for(build(tags, dims, how), post_op_chains.every_view, post_op_chains.blocked_operands, post_op_chains.every_type),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.every_view, post_op_chains.blocked_operands, post_op_chains.every_type
+    ),
 )
 def post_op_operands__unusual(tags, dims, how, chain):
     """The operand as a view, with blocks of its own, and of every type."""
@@ -564,7 +576,9 @@ def post_op_operands__unusual(tags, dims, how, chain):
     tags=["ab"],
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=crossed(MODES, SOURCES[2]),
-    chain=lambda tags, dims, how: post_op_chains.chains_for(build(tags, dims, how), post_op_chains.every_binary),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.every_binary
+    ),
 )
 def post_ops__single(tags, dims, how, chain):
     """A single value as src1 has kernels of its own, which share registers with the post-ops."""

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_convolution.py, operation convolution, templates cc2efa4b3b1b, text d2782ed2b5a0
+# file test_convolution.py, operation convolution, templates b83e6a56a2b3, text 867260681069
 """The cases of convolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -10,6 +10,7 @@ from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique
 from layoutcts.generator.tables import suite_tables
+from math import prod
 from layoutcts.formats.tags import LETTERS, tag_blocks
 from layoutcts.generator.ladder import LADDER
 
@@ -54,6 +55,11 @@ def layer(path, dims, *modes):
     if is_grouped and "scales" in settings:
         own += mode(scales=settings["scales"].replace("weights:1", "weights:3"))
     return build((spelt(src, "nc", rank), spelt(dst, "nc", rank)), dims, *modes, own)
+
+
+def tuned_layer(tuned, dims, *modes):
+    path, how = tuned
+    return layer(path, dims, how, *modes)
 
 
 def with_weights(src, weights, dims, *modes):
@@ -163,7 +169,7 @@ def main_paths__modes(tag, how):
 )
 def main_paths__layers(tuned, channels, kernel, dims):
     """The layouts that every library tunes x dense, grouped and depthwise layers x the usual windows."""
-    return layer(tuned[0], dims, tuned[1], channels, kernel)
+    return tuned_layer(tuned, dims, channels, kernel)
 
 
 @sweep(tag=unique(tables.tags(*RANKS) + tables.unnamed(*RANKS)), tags=lambda tag: build.alone(tag), how=rotating(MODES[:20]))
@@ -179,12 +185,7 @@ def distinct_extents(tag, tags, how):
 )
 def fast_blocked(tag, dims, how):
     """Each tag on both src and dst, beside weights that the backend lays out: a kernel may take it for its own."""
-    return build(
-        tag,
-        shapes.shrunk(dims, build.blocks(tag), lambda sizes: shapes.padded_count(sizes, (1,) * len(sizes)), 4096),
-        how,
-        mode(weights_tag="any"),
-    )
+    return build(tag, shapes.shrunk(dims, build.blocks(tag), prod, 4096), how, mode(weights_tag="any"))
 
 
 @sweep(
@@ -223,19 +224,15 @@ def geometry(geometry, place, size, channels, tuned):
     count, dim = place
     others = turn((geometry, size), [(1, 1, 0, 0, 0), (2, 1, 1, 0, 0), (1, 2, 0, 0, 0)])
     columns = zip(*(geometry if each == dim else others for each in range(count)))
-    return layer(
-        tuned[0],
-        (1 + size % 2, 1, 1, *shapes.replaced((2,) * count, {dim: size})),
-        tuned[1],
-        channels,
-        window(*columns),
-    )
+    spatial = shapes.replaced((2,) * count, {dim: size})
+    return tuned_layer(tuned, (1 + size % 2, 1, 1, *spatial), channels, window(*columns))
 
 
 @sweep(geometry=GEOMETRIES, dims=IMAGES[1:], channels=rotating(CHANNELS[:3] + DEPTHWISE[1:3]), tuned=rotating(TUNED, 4))
 def geometry__every_dim(geometry, dims, channels, tuned):
     """And on all of them at once, which is all that some kernels take."""
-    return layer(tuned[0], dims if len(dims) == 5 or geometry[0] < 5 else (1, 1, 1, 1, 2, 3), tuned[1], channels, window(*geometry))
+    is_costly = len(dims) > 5 and geometry[0] >= 5
+    return tuned_layer(tuned, (1, 1, 1, 1, 2, 3) if is_costly else dims, channels, window(*geometry))
 
 
 # The dims and the mode that put a length on each axis in turn.
@@ -254,7 +251,7 @@ ALONG = {
 @sweep(axis=list(ALONG), size=shapes.TAIL_LENGTHS, kernel=rotating(WINDOWS[:4], 2), tuned=rotating(TUNED, 4))
 def tails(axis, size, kernel, tuned):
     """Every tail length in the batch, the channels, the groups and the spatial dims x tuned kernels."""
-    return layer(tuned[0], *ALONG[axis](size), tuned[1], kernel)
+    return tuned_layer(tuned, *ALONG[axis](size), kernel)
 
 
 @sweep(
@@ -266,7 +263,7 @@ def tails(axis, size, kernel, tuned):
 )
 def sizes(axis, size, kernel, tuned):
     """The ladder of sizes on each axis x the layouts that every library tunes."""
-    return layer(tuned[0], *ALONG[axis](size), tuned[1], kernel)
+    return tuned_layer(tuned, *ALONG[axis](size), kernel)
 
 
 @sweep(
@@ -277,7 +274,7 @@ def sizes(axis, size, kernel, tuned):
 )
 def sizes__long(axis, size, tuned):
     """Its top, where an index needs more than 16 bits."""
-    return layer(tuned[0], (1, 2, 1, size) if axis == "width" else (1, 2, 1, size, 1), tuned[1], WINDOWS[0])
+    return tuned_layer(tuned, (1, 2, 1, size) if axis == "width" else (1, 2, 1, size, 1), WINDOWS[0])
 
 
 @sweep(
@@ -288,7 +285,7 @@ def sizes__long(axis, size, tuned):
 )
 def unit_dims(dims, kernel, groups, tuned):
     """Dims of size 1, beside which different layouts look alike."""
-    return layer(tuned[0], dims, tuned[1], groups, kernel)
+    return tuned_layer(tuned, dims, groups, kernel)
 
 
 @sweep(
@@ -331,10 +328,14 @@ FAMILIES = [
 ]
 
 
+def every_chain(family, dims):
+    return post_op_chains.chains_for(layer(family[0], dims, *family[1:]), *post_op_chains.EVERY_KIND)
+
+
 @sweep(
     family=FAMILIES,
     dims=rotating([(2, 1, 1, 7), (2, 1, 1, 3, 5), (2, 1, 1, 3, 5), (2, 1, 1, 2, 2, 3)]),
-    chain=rotating(lambda family, dims: post_op_chains.chains_for(layer(family[0], dims, *family[1:]), *post_op_chains.EVERY_KIND), 160),
+    chain=rotating(every_chain, 160),
 )
 def post_ops(family, dims, chain):
     """Every eltwise and binary post-op, prelu, long chains, and operands under every mask, layout, view and type."""
@@ -362,7 +363,7 @@ def post_ops__blocked(tag, how):
 )
 def post_ops__geometry(geometry, chain, channels, dims, tuned):
     """Post-ops where a position has few taps or none."""
-    return layer(tuned[0], dims, tuned[1], channels, window(*geometry), chain)
+    return tuned_layer(tuned, dims, channels, window(*geometry), chain)
 
 
 @sweep(
@@ -382,7 +383,7 @@ def views(family, how, case):
     case=lambda tags, dims, how: variations.in_turn(build(tags, dims, how), layouts.explicitly_padded),
 )
 def explicit_padding(tags, dims, how, case):
-    """Lower and upper padding in each dim of each operand."""
+    """Lower and upper padding in each dim of each operand x the usual tags x modes."""
     return case
 
 
@@ -404,7 +405,7 @@ def far_offsets(tags, dims, how, case):
     case=lambda tags, dims, how: variations.left_to_backend(build(tags, dims, how)),
 )
 def resolved_any(tags, dims, how, case):
-    """`any` on each operand, alone and together."""
+    """`any` on each operand that may have it, alone and together x tags x modes."""
     return case
 
 
@@ -415,7 +416,7 @@ def resolved_any(tags, dims, how, case):
 )
 def side_tags(bias_tag, tuned, channels):
     """Every tag on the bias x tuned kernels."""
-    return layer(tuned[0], IMAGES[0], tuned[1], channels, WINDOWS[0], mode(bias_tag=bias_tag))
+    return tuned_layer(tuned, IMAGES[0], channels, WINDOWS[0], mode(bias_tag=bias_tag))
 
 
 @sweep(
@@ -429,13 +430,12 @@ def types(factors, dst, base, path):
     return layer(path, (1, 8, 4, 3), base, mode(types=" ".join((*factors, dst))))
 
 
+BESIDE_ANY_BIAS = (*INT8_MIXES, "u8 s8 bf16", "f32", "f32 f32 s8", "f32 f32 u8")
+
+
 @sweep(
     how=[
-        *each(
-            variant=("inference",),
-            types=(*INT8_MIXES, "u8 s8 bf16", "f32", "f32 f32 s8", "f32 f32 u8"),
-            bias=("u8", "s8", "s32", "bf16"),
-        ),
+        *each(variant=("inference",), types=BESIDE_ANY_BIAS, bias=("u8", "s8", "s32", "bf16")),
         *(
             mode(variant, mix.replace("half", half), bias=bias)
             for half in ("bf16", "f16")
@@ -461,7 +461,7 @@ def types__usual(how, channels, kernel, path):
 )
 def values(tuned, channels, kernel, data):
     """Full-precision floats under the derived bound, and int8 over its whole range."""
-    return layer(tuned[0], IMAGES[1], tuned[1], channels, kernel, data)
+    return tuned_layer(tuned, IMAGES[1], channels, kernel, data)
 
 
 @sweep(
@@ -474,7 +474,7 @@ def values(tuned, channels, kernel, data):
 )
 def execution(tuned, way, channels, kernel, dims):
     """Threads, a second execution and misaligned buffers x tuned kernels."""
-    return layer(tuned[0], dims, tuned[1], channels, kernel, way)
+    return tuned_layer(tuned, dims, channels, kernel, way)
 
 
 @sweep(
@@ -491,7 +491,7 @@ def execution(tuned, way, channels, kernel, dims):
 )
 def large(problem, tuned):
     """Layers of real networks, where kernels block their loops."""
-    return layer(tuned[0], *problem, tuned[1], mode(threads=2))
+    return tuned_layer(tuned, *problem, mode(threads=2))
 
 
 @sweep(

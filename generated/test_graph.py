@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_graph.py, operation graph, templates 845b61e39963, text 2fc6d1b7395d
+# file test_graph.py, operation graph, templates 5cd8911e74c1, text 2fc6d1b7395d
 """The cases of graph. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_inner_product.py, operation inner_product, templates d976c6168bbe, text 5a55864cf23a
+# file test_inner_product.py, operation inner_product, templates f2f099d3a9df, text f181c43f655a
 """The cases of inner_product. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -265,7 +265,9 @@ def sizes__padded_rows(padded, dims, how, tag):
 @sweep(
     family_size=100,
     kind=KINDS[2],
-    dims=rotating(shapes.several_large(build.plain_blocks(2)) + shapes.mixed_rungs(build.plain_blocks(2), 24), 800 // len(KINDS[2])),
+    dims=rotating(
+        shapes.several_large(build.plain_blocks(2)) + shapes.mixed_rungs(build.plain_blocks(2), 24), 800 // len(KINDS[2])
+    ),
     tag=rotating(PLAINEST),
     how=rotating(lambda kind: kind),
     view=rotating(lambda kind: [variations.NO_VIEW, *(view for own, view in PADDED if own == kind)], 2),

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates 579a7b492040, text 6a918d54b691
+# file test_matmul.py, operation matmul, templates a2dbe05b7e1c, text 41e407cf20bf
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -28,19 +28,28 @@ FUSED = [
     mode(types=INT8, scales="src:0+weights:0+dst:0", zero_points="src:0+weights:0+dst:0"),
 ]
 WITH_POST_OPS = each(types=("f32", INT8, "bf16", WIDE_INT8))
+KINDS = ("scales", "zero_points")
 LONGER = crossed([*MODES, *FUSED], mode(k=19))  # for sweeps that shape only dst
 
 # Sizes for m, n and k: ragged, whole vectors, a single row, a single column, and a sum of one term.
 SIZES = [(5, 19, 11), (8, 32, 16), (1, 37, 18), (7, 1, 21), (3, 17, 1), (13, 67, 35)]
 
 
-def sized(rank, sizes):
-    return (*(2, 3, 2, 2, 1, 2, 1, 1, 2, 1)[: rank - 2], *sizes)
+def batched(tags, sizes, *modes):
+    """A case with these sizes for m, n and k, and as many small batch dims as its tags have."""
+    batch = (2, 3, 2, 2, 1, 2, 1, 1, 2, 1)[: tag_rank(tags[0]) - 2]
+    return build(tags, (*batch, *sizes), *modes)
+
+
+def every_mask(rank):
+    return range(1 << rank)
 
 
 def bits(rank, axes):
     """The mask of a tensor's batch dims `b`, rows `r` and columns `c`."""
-    return sum({"b": (1 << rank - 2) - 1, "r": 1 << rank - 2, "c": 1 << rank - 1}[axis] for axis in axes)
+    rows = 1 << (rank - 2)
+    masks = {"b": rows - 1, "r": rows, "c": 2 * rows}
+    return sum(masks[axis] for axis in axes)
 
 
 def row_bias(rank, dtype="f32"):
@@ -66,10 +75,15 @@ def transposed(rank):
     return layouts.neighbours_swapped(rank)[-1]
 
 
+def transposes(rank):
+    """Each factor as it is and transposed."""
+    factors = (row_major(rank), transposed(rank))
+    return [(src, weights, row_major(rank)) for src in factors for weights in factors]
+
+
 def matrices(rank):
-    """Each factor as it is and transposed, and weights that the backend lays out."""
-    rows, columns = row_major(rank), transposed(rank)
-    return [*((src, weights, rows) for src in (rows, columns) for weights in (rows, columns)), (rows, "any", rows)]
+    """Those, and weights that the backend lays out."""
+    return [*transposes(rank), (row_major(rank), "any", row_major(rank))]
 
 
 def with_unit_stride(rank, dims):
@@ -85,12 +99,17 @@ def blas_layouts(rank):
 
 def batch_patterns(rank):
     """Each batch dim in both factors, or 1 in either, or 1 in all."""
-    masks = range(1 << rank - 2)
+    masks = every_mask(rank - 2)
     return [mode(src_ones=src, weights_ones=weights) for src in masks for weights in masks]
 
 
+def few_patterns(rank):
+    return batch_patterns(rank)[:3]
+
+
 def at_run_time(case):
-    return case._replace(tensors={role: each._replace(runtime=any(runtime_dims(case, role))) for role, each in case.tensors.items()})
+    tensors = {role: each._replace(runtime=any(runtime_dims(case, role))) for role, each in case.tensors.items()}
+    return case._replace(tensors=tensors)
 
 
 def quantized(kind, role, mask, dtype, groups=(1, 1)):
@@ -99,7 +118,7 @@ def quantized(kind, role, mask, dtype, groups=(1, 1)):
 
 def joined(*modes):
     """Unlike `+`, this keeps the scales and zero points of them all."""
-    texts = {kind: "+".join(how.settings[kind] for how in modes if how.settings.get(kind)) for kind in ("scales", "zero_points")}
+    texts = {kind: "+".join(filter(None, (how.settings.get(kind) for how in modes))) for kind in KINDS}
     return sum(modes, PLAIN) + mode(**texts)
 
 
@@ -107,9 +126,7 @@ def weight_parameters(rank, kind, types):
     """One for all; one for each column, row or matrix; and groups of rows or of columns."""
     shapes = [("", (1, 1)), ("c", (1, 1)), ("r", (1, 1)), ("rc", (1, 1)), ("bc", (1, 1)), ("r", (32, 1))]
     shapes += [(axes, groups) for axes in ("rc", "brc") for groups in ((16, 1), (32, 1), (64, 1), (1, 16))]
-    return unique(
-        quantized(kind, "weights", bits(rank, axes), dtype, groups) for axes, groups in shapes for dtype in types
-    )
+    return unique(quantized(kind, "weights", bits(rank, axes), dtype, groups) for axes, groups in shapes for dtype in types)
 
 
 # `quick` takes a slice of each sweep of `standard`: this share of a family.
@@ -134,16 +151,10 @@ def main_paths__modes(tag, how):
     return build(tag, build.shape(tag), how)
 
 
-@sweep(
-    "quick",
-    rank=(2, 3, 4),
-    tags=lambda rank: matrices(rank),
-    how=lambda rank: layers(rank),
-    sizes=rotating([(7, 17, 127), (5, 63, 131), *SIZES]),
-)
+@sweep("quick", rank=(2, 3, 4), tags=matrices, how=layers, sizes=rotating([(7, 17, 127), (5, 63, 131), *SIZES]))
 def odd_matrices(rank, tags, how, sizes):
     """Plain and transposed factors x the usual layers, on sizes that no packing divides."""
-    return build(tags, sized(rank, sizes), how)
+    return batched(tags, sizes, how)
 
 
 @sweep(tag=unique(tables.tags(*RANKS) + tables.unnamed(*RANKS)), tags=lambda tag: build.alone(tag), how=rotating(MODES[:2] + MODES[3:4]))
@@ -162,7 +173,11 @@ def fast_blocked(tags, dims, how):
     return build(tags, dims, how)
 
 
-@sweep(tag=tables.blocked(2, 3, 4, 5), tags=rotating(lambda tag: build.beside_ordinary(tag), 1), how=MODES[:1])
+@sweep(
+    tag=tables.blocked(2, 3, 4, 5),
+    tags=rotating(lambda tag: build.beside_ordinary(tag), 1),
+    how=MODES[:1],
+)
 def fast_blocked__ordinary(tag, tags, how):
     """Each blocked tag beside channels-last and beside a full transpose."""
     return build(tags, build.shape(tags), how)
@@ -190,22 +205,16 @@ def permutations(tags, dims, how):
     return build(tags, dims, how)
 
 
-@sweep(
-    rank=(2, 3),
-    tags=lambda rank: blas_layouts(rank),
-    sizes=SIZES,
-    pattern=lambda rank: batch_patterns(rank),
-    how=rotating(lambda rank: layers(rank), 4),
-)
+@sweep(rank=(2, 3), tags=blas_layouts, sizes=SIZES, pattern=batch_patterns, how=rotating(layers, 4))
 def fast_usual(rank, tags, sizes, pattern, how):
     """Every layout that BLAS could take x shape classes x every broadcast of the batch x layers."""
-    return build(tags, sized(rank, sizes), how, pattern)
+    return batched(tags, sizes, how, pattern)
 
 
 @sweep(tags=blas_layouts(4), pattern=rotating(batch_patterns(4), 5), sizes=rotating(SIZES, 2), how=rotating(layers(4)))
 def fast_usual__rank4(tags, pattern, sizes, how):
     """The same with two batch dims, as attention has."""
-    return build(tags, sized(4, sizes), how, pattern)
+    return batched(tags, sizes, how, pattern)
 
 
 @sweep(
@@ -216,43 +225,43 @@ def fast_usual__rank4(tags, pattern, sizes, how):
 )
 def broadcasts(tags, pattern, how, sizes):
     """Every broadcast of two batch dims x each permutation on each tensor x f32 and int8."""
-    return build(tags, sized(4, sizes), how, pattern)
+    return batched(tags, sizes, how, pattern)
 
 
 @sweep(
     rank=(5, 6),
-    pattern=lambda rank: batch_patterns(rank),
+    pattern=batch_patterns,
     tags=rotating(lambda rank: build.beside_plain(layouts.neighbours_swapped(rank)), 8),
-    how=rotating(lambda rank: layers(rank)),
+    how=rotating(layers),
 )
 def broadcasts__deep(rank, pattern, tags, how):
     """Every broadcast of three and four batch dims."""
-    return build(tags, sized(rank, (3, 9, 5)), how, pattern)
+    return batched(tags, (3, 9, 5), how, pattern)
 
 
 @sweep(
     rank=(7, 8, 12),
-    tags=lambda rank: matrices(rank),
+    tags=matrices,
     ones=(0, 0b10101, 0b1100110, 0b1111111111),
     side=("src_ones", "weights_ones"),
-    how=rotating(lambda rank: layers(rank), 2),
+    how=rotating(layers, 2),
 )
 def broadcasts__beyond(rank, tags, ones, side, how):
     """Some at the highest ranks."""
-    return build(tags, sized(rank, (2, 5, 3)), how, mode(**{side: ones & bits(rank, "b")}))
+    return batched(tags, (2, 5, 3), how, mode(**{side: ones & bits(rank, "b")}))
 
 
 @sweep(
     rank=(2, 3, 4),
-    ones=lambda rank: range(1 << rank),
+    ones=every_mask,
     bias_tag=lambda rank: unique([row_major(rank), transposed(rank), row_major(rank)[::-1], "any", *tables.vector_blocks(rank)[:1]]),
     how=each(types=("f32", "bf16", WIDE_INT8, DECOMPRESSED)),
-    tags=rotating(lambda rank: matrices(rank), 2),
+    tags=rotating(matrices, 2),
     sizes=rotating(SIZES, 2),
 )
 def bias(rank, ones, bias_tag, how, tags, sizes):
     """The bias in every broadcast x its layouts x types."""
-    return build(tags, sized(rank, sizes), how, mode(bias="f32", bias_ones=ones, bias_tag=bias_tag))
+    return batched(tags, sizes, how, mode(bias="f32", bias_ones=ones, bias_tag=bias_tag))
 
 
 @sweep(
@@ -268,24 +277,22 @@ def bias__types(dtype, how, tags):
 @sweep(
     rank=(2, 3, 4),
     axes=lambda rank: runtime_choices(rank),
-    tags=lambda rank: matrices(rank)[:4],
-    how=lambda rank: layers(rank),
+    tags=transposes,
+    how=layers,
     sizes=rotating([*SIZES, (35, 131, 67)], 2),
-    pattern=rotating(lambda rank: batch_patterns(rank)),
+    pattern=rotating(batch_patterns),
 )
 def given_at_run_time(rank, axes, tags, how, sizes, pattern):
     """Each set of axes is known only at execution x plain and transposed factors x layers."""
-    return at_run_time(build(tags, sized(rank, sizes), how, pattern, mode(runtime_axes=axes)))
+    return at_run_time(batched(tags, sizes, how, pattern, mode(runtime_axes=axes)))
 
 
 @sweep(
     rank=(2, 3),
     axes=("bmnk", "m", "n"),
-    tags=lambda rank: matrices(rank)[:4],
-    how=rotating(lambda rank: layers(rank), 3),
-    case=lambda rank, axes, tags, how: variations.in_turn(
-        build(tags, sized(rank, SIZES[0]), how, mode(runtime_axes=axes)), layouts.padded_rows
-    ),
+    tags=transposes,
+    how=rotating(layers, 3),
+    case=lambda axes, tags, how: variations.in_turn(batched(tags, SIZES[0], how, mode(runtime_axes=axes)), layouts.padded_rows),
 )
 def given_at_run_time__padded_rows(rank, axes, tags, how, case):
     """And so are padded leading dimensions."""
@@ -301,32 +308,28 @@ def given_at_run_time__padded_rows(rank, axes, tags, how, case):
 def packed_weights(tag, sizes, how, pattern):
     """Weights that are blocked along both k and n, as kernels pack them x shapes x layers."""
     plain = row_major(tag_rank(tag))
-    return build((plain, tag, plain), sized(len(plain), sizes), how, pattern)
+    return batched((plain, tag, plain), sizes, how, pattern)
 
 
-@sweep(
-    dims=unique(
-        dims
-        for n in shapes.TAIL_LENGTHS
-        for dims in ((n, 17, 9), (7, n, 9), (7, 17, n), (1, n, 66 - n % 64), (n, 1, 66 - n % 64))
-    ),
-    tags=matrices(2),
-    how=rotating(layers(2), 3),
+TAILS = unique(
+    dims
+    for n in shapes.TAIL_LENGTHS
+    for dims in ((n, 17, 9), (7, n, 9), (7, 17, n), (1, n, 66 - n % 64), (n, 1, 66 - n % 64))
 )
+
+
+@sweep(dims=TAILS, tags=matrices(2), how=rotating(layers(2), 3))
 def tails(dims, tags, how):
     """Every tail length in m, n and k x layouts x layers."""
     return build(tags, dims, how)
 
 
-LADDER_DIMS = [shapes.replaced((3, 5, 2) if size > 1025 else (7, 19, 9), {axis: size}) for axis in range(3) for size in LADDER]
+ON_THE_LADDER = [
+    shapes.replaced((3, 5, 2) if size > 1025 else (7, 19, 9), {axis: size}) for axis in range(3) for size in LADDER
+] + shapes.several_large((1, 1, 1))
 
 
-@sweep(
-    family_size=200,
-    dims=LADDER_DIMS + shapes.several_large((1, 1, 1)),
-    tags=matrices(2),
-    how=rotating(layers(2), 2),
-)
+@sweep(family_size=200, dims=ON_THE_LADDER, tags=matrices(2), how=rotating(layers(2), 2))
 def sizes(dims, tags, how):
     """The ladder of sizes on m, n and k, and several large at once x layouts x layers."""
     return build(tags, dims, how)
@@ -334,7 +337,7 @@ def sizes(dims, tags, how):
 
 @sweep(
     family_size=200,
-    dims=LADDER_DIMS + shapes.several_large((1, 1, 1)),
+    dims=ON_THE_LADDER,
     tags=rotating(matrices(2), 2),
     how=rotating(layers(2)),
     case=lambda dims, tags, how: variations.in_turn(build(tags, dims, how), layouts.padded_rows),
@@ -348,7 +351,7 @@ def sizes__padded_rows(dims, tags, how, case):
     family_size=200,
     batch=[size for size in LADDER if size <= 1025],
     tags=rotating(matrices(3), 2),
-    pattern=batch_patterns(3)[:3],
+    pattern=few_patterns(3),
     how=rotating(layers(3)),
 )
 def sizes__batch(batch, tags, pattern, how):
@@ -358,11 +361,11 @@ def sizes__batch(batch, tags, pattern, how):
 
 @sweep(
     rank=(2, 3, 4),
-    tags=lambda rank: matrices(rank),
-    how=rotating(lambda rank: layers(rank), 3),
+    tags=matrices,
+    how=rotating(layers, 3),
     sizes=rotating(SIZES),
-    pattern=rotating(lambda rank: batch_patterns(rank)[:3]),
-    case=lambda rank, tags, how, sizes, pattern: variations.mixed_views(build(tags, sized(rank, sizes), how, pattern)),
+    pattern=rotating(few_patterns),
+    case=lambda tags, how, sizes, pattern: variations.mixed_views(batched(tags, sizes, how, pattern)),
 )
 def views__matrices(rank, tags, how, sizes, pattern, case):
     """Offsets, windows, gaps and zero strides on the layouts that tuned kernels take."""
@@ -371,9 +374,9 @@ def views__matrices(rank, tags, how, sizes, pattern, case):
 
 @sweep(
     rank=(2, 3, 4),
-    tags=lambda rank: matrices(rank)[:4],
+    tags=transposes,
     dims=lambda rank: shapes.unit_dims(build.plain_blocks(rank)),
-    how=rotating(lambda rank: layers(rank)),
+    how=rotating(layers),
     case=lambda tags, dims, how: variations.in_turn(build(tags, dims, how), layouts.odd_unit_strides),
 )
 def unit_dims__strides(rank, tags, dims, how, case):
@@ -445,8 +448,11 @@ def combinations(tag, how, case, way):
     return case.with_setup(**way.settings)
 
 
+ORDERS = [tag for rank in (2, 3, 4) for tag in (row_major(rank), transposed(rank), channels_last(rank), row_major(rank)[::-1])]
+
+
 @sweep(
-    tags=[tag for rank in (2, 3, 4) for tag in (row_major(rank), transposed(rank), channels_last(rank), row_major(rank)[::-1])],
+    tags=ORDERS,
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating([*MODES, *FUSED], 9),
     case=lambda tags, dims, how: variations.left_to_backend(build(tags, dims, how)),
@@ -456,22 +462,20 @@ def resolved_any(tags, dims, how, case):
     return case
 
 
-@sweep(
-    mix=mixes(tables.types, tables.types, ("f32",)) + mixes(("f32", "bf16", "f16", "u8", *SMALL_FLOATS), ("f32", "bf16", "f16", "s8", *SMALL_FLOATS), tables.types[2:]),
-)
+USUAL_SOURCES, USUAL_WEIGHTS = ("f32", "bf16", "f16", "u8", *SMALL_FLOATS), ("f32", "bf16", "f16", "s8", *SMALL_FLOATS)
+
+
+@sweep(mix=mixes(tables.types, tables.types, ("f32",)) + mixes(USUAL_SOURCES, USUAL_WEIGHTS, tables.types[2:]))
 def types(mix):
     """Every pair of factors' types, and the usual ones into every type. Many are past a limit."""
     return build("ab", (4, 18, 10), mix)
 
 
+FLOAT_MIXES = ("f32", "bf16", "f16", "bf16 bf16 f32", "f8_e4m3 f8_e5m2 f32", DECOMPRESSED, "f32 u4 f32")
+
+
 @sweep(
-    how=[
-        *each(
-            types=("f32", "bf16", "f16", "bf16 bf16 f32", "f8_e4m3 f8_e5m2 f32", DECOMPRESSED, "f32 u4 f32"),
-            data=("precise",),
-        ),
-        *each(types=INT8_MIXES, data=("precise", "edges")),
-    ],
+    how=each(types=FLOAT_MIXES, data=("precise",)) + each(types=INT8_MIXES, data=("precise", "edges")),
     tags=matrices(2),
     sizes=SIZES,
 )
@@ -482,40 +486,39 @@ def precision(how, tags, sizes):
 
 @sweep(
     rank=(2, 3, 4),
-    kind=("scales", "zero_points"),
+    kind=KINDS,
     role=("src", "weights", "dst"),
-    mask=lambda rank: range(1 << rank),
+    mask=every_mask,
     how=each(types=("f32", INT8, WIDE_INT8, DECOMPRESSED)),
-    tags=rotating(lambda rank: matrices(rank), 2),
+    tags=rotating(matrices, 2),
     sizes=rotating(SIZES),
-    pattern=rotating(lambda rank: batch_patterns(rank)),
+    pattern=rotating(batch_patterns),
 )
 def scales(rank, kind, role, mask, how, tags, sizes, pattern):
     """Scales and zero points under every mask on each tensor x types."""
-    return build(tags, sized(rank, sizes), how, pattern, mode(**{kind: f"{role}:{mask}"}))
+    return batched(tags, sizes, how, pattern, mode(**{kind: f"{role}:{mask}"}))
+
+
+def usual_scales(rank):
+    per_row, per_column = f"src:{bits(rank, 'br')}", f"weights:{bits(rank, 'c')}"
+    return ("", "src:0", per_column, "src:0+weights:0+dst:0", f"{per_row}+{per_column}")
 
 
 @sweep(
     rank=(2, 3),
-    scales=lambda rank: (
-        "",
-        "src:0",
-        f"weights:{bits(rank, 'c')}",
-        "src:0+weights:0+dst:0",
-        f"src:{bits(rank, 'br')}+weights:{bits(rank, 'c')}",
-    ),
+    scales=usual_scales,
     points=("", "src:0", "weights:0", "dst:0", "src:0+weights:0+dst:0"),
     how=each(types=("f32", *INT8_MIXES, "u8 u8 f32", "s8 s4 f32")),
     extra=rotating(
         lambda rank: [PLAIN, row_bias(rank), row_bias(rank, "s32") + mode(post_ops="relu:0.5"), mode(post_ops="add@{full}")],
         2,
     ),
-    tags=rotating(lambda rank: matrices(rank)),
+    tags=rotating(matrices),
     sizes=rotating(SIZES),
 )
 def scales__together(rank, scales, points, how, extra, tags, sizes):
     """The usual scales x the usual zero points x every int8 mix, with a bias and post-ops."""
-    return build(tags, sized(rank, sizes), how, extra, mode(scales=scales, zero_points=points))
+    return batched(tags, sizes, how, extra, mode(scales=scales, zero_points=points))
 
 
 @sweep(
@@ -536,15 +539,16 @@ GROUPED_SIZES = [(1, 32, 64), (5, 48, 128), (3, 80, 192), (9, 16, 320)]
 @sweep(
     rank=(2, 3),
     weights=SMALL_INTEGERS,
-    parameter=lambda rank: weight_parameters(rank, "scales", ("f32", "bf16", "f16")) + weight_parameters(rank, "zero_points", ("s32", *SMALL_INTEGERS)),
+    parameter=lambda rank: weight_parameters(rank, "scales", ("f32", "bf16", "f16"))
+    + weight_parameters(rank, "zero_points", ("s32", *SMALL_INTEGERS)),
     src=rotating(("f32", "bf16", "f32", "u8", "f32", "f16", "f32", "s8"), 2),
-    tags=rotating(lambda rank: matrices(rank), 2),
+    tags=rotating(matrices, 2),
     sizes=rotating(GROUPED_SIZES),
-    pattern=rotating(lambda rank: batch_patterns(rank)),
+    pattern=rotating(batch_patterns),
 )
 def groups(rank, weights, parameter, src, tags, sizes, pattern):
     """8-bit and 4-bit weights x scales or zero points in each grouping and type, under float and int8 sources."""
-    return build(tags, sized(rank, sizes), parameter, pattern, mode(types=f"{src} {weights} f32"))
+    return batched(tags, sizes, parameter, pattern, mode(types=f"{src} {weights} f32"))
 
 
 @sweep(
@@ -553,12 +557,12 @@ def groups(rank, weights, parameter, src, tags, sizes, pattern):
     points=lambda rank: weight_parameters(rank, "zero_points", ("u8",)),
     weights=rotating(SMALL_INTEGERS, 2),
     extra=rotating(lambda rank: [PLAIN, row_bias(rank), mode(post_ops="sum:0.5"), mode(threads=3)]),
-    tags=rotating(lambda rank: matrices(rank)),
+    tags=rotating(matrices),
     sizes=rotating(GROUPED_SIZES),
 )
 def groups__together(rank, scales, points, weights, extra, tags, sizes):
     """Each grouping of the scales x each grouping of the zero points."""
-    return build(tags, sized(rank, sizes), joined(scales, points), extra, mode(types=f"f32 {weights} f32"))
+    return batched(tags, sizes, joined(scales, points), extra, mode(types=f"f32 {weights} f32"))
 
 
 @sweep(
@@ -575,17 +579,17 @@ def groups__nibbles(sizes, weights, tags, base):
 @sweep(
     rank=(2, 3),
     how=each(types=("u8 s8 f32", "s8 s4 f32", "s8 u8 bf16")),
-    kind=("scales", "zero_points"),
+    kind=KINDS,
     group=(16, 32, 64),
     axes=("c", "rc", "brc"),
     weights=rotating(lambda rank: [PLAIN, *weight_parameters(rank, "scales", ("f32", "f16"))], 4),
-    tags=rotating(lambda rank: matrices(rank)),
+    tags=rotating(matrices),
     sizes=rotating(GROUPED_SIZES),
 )
 def groups__sources(rank, how, kind, group, axes, weights, tags, sizes):
     """An int8 source that is quantised in groups too."""
     own = quantized(kind, "src", bits(rank, axes), "f32" if kind == "scales" else "s32", (1, group))
-    return build(tags, sized(rank, sizes), how, joined(own, weights))
+    return batched(tags, sizes, how, joined(own, weights))
 
 
 @sweep(
@@ -595,15 +599,18 @@ def groups__sources(rank, how, kind, group, axes, weights, tags, sizes):
     dst=("f32", "bf16", *SMALL_FLOATS),
     weights=rotating(SMALL_FLOATS),
     rank=(2, 3),
-    tags=rotating(lambda rank: matrices(rank)),
+    tags=rotating(matrices),
     extra=rotating([PLAIN, mode(bias="f32"), mode(post_ops="relu"), mode(data="precise"), mode(threads=3)]),
 )
 def microscaling(block, src, dst, weights, rank, tags, extra):
     """fp8 and fp4 factors in MX and NVFP4 blocks. A result of such a type gets its scales from the kernel."""
     (size, dtype), every_dim = block, bits(rank, "brc")
-    inputs = joined(quantized("scales", "src", every_dim, dtype, (1, size)), quantized("scales", "weights", every_dim, dtype, (size, 1)))
-    dynamic = mode(scale=dtype, scale_tag=row_major(rank), dst_scales_groups=(1, size)) if dst in SMALL_FLOATS else PLAIN
-    return build(tags, sized(rank, (5, 64, 96)), mode(types=f"{src} {weights} {dst}"), inputs, dynamic, extra)
+    scales = joined(
+        quantized("scales", "src", every_dim, dtype, (1, size)), quantized("scales", "weights", every_dim, dtype, (size, 1))
+    )
+    if dst in SMALL_FLOATS:
+        scales += mode(scale=dtype, scale_tag=row_major(rank), dst_scales_groups=(1, size))
+    return batched(tags, (5, 64, 96), mode(types=f"{src} {weights} {dst}"), scales, extra)
 
 
 @sweep(
@@ -647,52 +654,41 @@ def groups__few(how, tags):
     sizes=SIZES[:2],
     how=WITH_POST_OPS[:2],
     chain=lambda rank, dst, sizes, how: post_op_chains.chains_for(
-        build(dst, sized(rank, sizes)), *(post_op_chains.EVERY_KIND if dst == row_major(rank) else (post_op_chains.every_broadcast,))
+        batched((dst, dst, dst), sizes),
+        *(post_op_chains.EVERY_KIND if dst == row_major(rank) else [post_op_chains.every_broadcast]),
     ),
-    pattern=rotating(lambda rank: batch_patterns(rank)[:3]),
+    pattern=rotating(few_patterns),
 )
 def post_ops(rank, dst, sizes, how, chain, pattern):
     """Every post-op, long chains, and operands under every mask, layout, view and type."""
-    return post_op_chains.attached(
-        build((row_major(rank), row_major(rank), dst), sized(rank, sizes), how, pattern), chain
-    )
+    return post_op_chains.attached(batched((row_major(rank), row_major(rank), dst), sizes, how, pattern), chain)
 
 
 @sweep(
     rank=(2, 3, 4),
     sizes=SIZES[1:],
-    ones=lambda rank: range(1 << rank),
+    ones=every_mask,
     name=("prelu", "select", "add"),
     how=rotating(WITH_POST_OPS, 2),
-    tags=rotating(lambda rank: matrices(rank)),
-    pattern=rotating(lambda rank: batch_patterns(rank)[:3]),
+    tags=rotating(matrices),
+    pattern=rotating(few_patterns),
 )
 def post_ops__masks(rank, sizes, ones, name, how, tags, pattern):
     """PReLU, select and a sum of tensors under every mask x shape classes, each followed by another step."""
-    case = build(tags, sized(rank, sizes), how, pattern)
+    case = batched(tags, sizes, how, pattern)
     side = case.tensors["dst"]._replace(dtype="f32", dims=shapes.with_ones(case.tensors["dst"].dims, ones))
     first = post_op_chains.binary_post_op(name, side._replace(format=channels_last(rank)) if name == "prelu" else side)
-    return post_op_chains.attached(
-        case, (first, *turn((ones, sizes), ((), (first,), post_op_chains.ELTWISE_CHAINS[0])))
-    )
+    following = turn((ones, sizes), [(), (first,), post_op_chains.ELTWISE_CHAINS[0]])
+    return post_op_chains.attached(case, (first, *following))
 
 
 @sweep(
     family_size=200,
-    dims=[
-        (1, 1, 3),
-        (1, 70, 1),
-        (2, 3, 4099),
-        (1031, 3, 2),
-        (1, 259, 131),
-        (67, 131, 259),
-        (5, 3, 19, 11),
-        (2, 3, 35, 67, 33),
-    ],
+    dims=[(1, 1, 3), (1, 70, 1), (2, 3, 4099), (1031, 3, 2), (1, 259, 131), (67, 131, 259), (5, 3, 19, 11), (2, 3, 35, 67, 33)],
     how=lambda dims: layers(len(dims) - 1),
     way=EXECUTIONS,
     tags=rotating(lambda dims: matrices(len(dims) - 1), 2),
-    pattern=rotating(lambda dims: batch_patterns(len(dims) - 1)[:3]),
+    pattern=rotating(lambda dims: few_patterns(len(dims) - 1)),
 )
 def execution(dims, how, way, tags, pattern):
     """Threads, a second execution and misaligned buffers x tiny, ragged and cache-sized shapes x layers."""
@@ -732,11 +728,9 @@ def refusals__empty(tag, dims, how):
 def matmul_formats(rank, how, pair):
     """Every src tag x every weights tag x f32 and int8."""
     tags = (*pair, row_major(rank))
-    return build(
-        tags,
-        shapes.shrunk(shapes.ragged(build.blocks(tags)), build.blocks(tags), lambda dims: build.largest_buffer(tags, dims), shapes.CAP),
-        how,
-    )
+    blocks = build.blocks(tags)
+    dims = shapes.shrunk(shapes.ragged(blocks), blocks, lambda dims: build.largest_buffer(tags, dims), shapes.CAP)
+    return build(tags, dims, how)
 
 
 @sweep("full", family_size=4000, tag=tables.tags(*RANKS), slot=range(3), dtype=tables.types, base=rotating(MODES))

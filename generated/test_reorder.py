@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_reorder.py, operation reorder, templates 2d9115c1b23e, text 33613ea10344
+# file test_reorder.py, operation reorder, templates 3d1fdd00acce, text bf6fdf2f77e1
 """The cases of reorder. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -136,7 +136,11 @@ def fast_blocked(tags, dims, how):
     return build(tags, dims, how)
 
 
-@sweep(tag=tables.blocked(2, 3, 4, 5), tags=lambda tag: build.beside_ordinary(tag), how=MODES[:1])
+@sweep(
+    tag=tables.blocked(2, 3, 4, 5),
+    tags=lambda tag: build.beside_ordinary(tag),
+    how=MODES[:1],
+)
 def fast_blocked__ordinary(tag, tags, how):
     """Each blocked tag beside channels-last and beside a full transpose."""
     return build(tags, build.shape(tags), how)
@@ -287,7 +291,9 @@ def sizes__padded_rows(padded, dims, how, tag):
 @sweep(
     family_size=100,
     kind=KINDS[2],
-    dims=rotating(shapes.several_large(build.plain_blocks(2)) + shapes.mixed_rungs(build.plain_blocks(2), 24), 800 // len(KINDS[2])),
+    dims=rotating(
+        shapes.several_large(build.plain_blocks(2)) + shapes.mixed_rungs(build.plain_blocks(2), 24), 800 // len(KINDS[2])
+    ),
     tag=rotating(PLAINEST),
     how=rotating(lambda kind: kind),
     view=rotating(lambda kind: [variations.NO_VIEW, *(view for own, view in PADDED if own == kind)], 2),

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_resampling.py, operation resampling, templates 7b517d31ed9e, text edd667916a7b
+# file test_resampling.py, operation resampling, templates 81f20d29c060, text 34a04176e67f
 """The cases of resampling. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -66,7 +66,11 @@ def fast_blocked(tags, dims, how):
     return build(tags, dims, how)
 
 
-@sweep(tag=tables.blocked(3, 4, 5), tags=rotating(lambda tag: build.beside_ordinary(tag), 1), how=MODES[:1])
+@sweep(
+    tag=tables.blocked(3, 4, 5),
+    tags=rotating(lambda tag: build.beside_ordinary(tag), 1),
+    how=MODES[:1],
+)
 def fast_blocked__ordinary(tag, tags, how):
     """Each blocked tag beside channels-last and beside a full transpose."""
     return build(tags, build.shape(tags), how)
@@ -179,7 +183,9 @@ def sizes__padded_rows(padded, dims, how, tag):
 @sweep(
     family_size=100,
     kind=KINDS[4],
-    dims=rotating(shapes.several_large(build.plain_blocks(4)) + shapes.mixed_rungs(build.plain_blocks(4), 24), 200 // len(KINDS[4])),
+    dims=rotating(
+        shapes.several_large(build.plain_blocks(4)) + shapes.mixed_rungs(build.plain_blocks(4), 24), 200 // len(KINDS[4])
+    ),
     tag=rotating(PLAINEST),
     how=rotating(lambda kind: kind),
     view=rotating(lambda kind: [variations.NO_VIEW, *(view for own, view in PADDED if own == kind)], 2),
@@ -357,7 +363,9 @@ def values(tag, dims, how, data):
     tags=tables.usual(4)[:6],
     dims=lambda tags: build.shapes(tags, shapes.with_tails, shapes.exact_blocks),
     how=rotating(WITH_POST_OPS, 1),
-    chain=lambda tags, dims, how: post_op_chains.chains_for(build(tags, dims, how), post_op_chains.every_eltwise, post_op_chains.every_binary, post_op_chains.long_chains),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.every_eltwise, post_op_chains.every_binary, post_op_chains.long_chains
+    ),
 )
 def post_ops(tags, dims, how, chain):
     """Every eltwise and binary post-op, prelu, and long chains x the usual tags x modes."""
@@ -368,7 +376,9 @@ def post_ops(tags, dims, how, chain):
     tags=tables.usual(4)[:6],
     dims=lambda tags: build.shapes(tags, shapes.with_tails, shapes.exact_blocks),
     how=rotating(WITH_POST_OPS, 1),
-    chain=lambda tags, dims, how: post_op_chains.chains_for(build(tags, dims, how), post_op_chains.every_broadcast),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.every_broadcast
+    ),
 )
 def post_op_operands(tags, dims, how, chain):
     """A post-op's operand under every mask and layout x the usual tags x shape classes."""
@@ -379,7 +389,9 @@ def post_op_operands(tags, dims, how, chain):
     tags=tables.usual(4)[:6],
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(WITH_POST_OPS, 1),
-    chain=lambda tags, dims, how: post_op_chains.chains_for(build(tags, dims, how), post_op_chains.every_view, post_op_chains.blocked_operands, post_op_chains.every_type),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.every_view, post_op_chains.blocked_operands, post_op_chains.every_type
+    ),
 )
 def post_op_operands__unusual(tags, dims, how, chain):
     """The operand as a view, with blocks of its own, and of every type."""

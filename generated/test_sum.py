@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_sum.py, operation sum, templates 954146bedfe2, text 59717814b884
+# file test_sum.py, operation sum, templates 9001bf251600, text dcff69316f47
 """The cases of sum. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -65,7 +65,11 @@ def fast_blocked(tags, dims, how):
     return build(tags, dims, how)
 
 
-@sweep(tag=tables.blocked(2, 3, 4, 5), tags=rotating(lambda tag: build.beside_ordinary(tag), 1), how=MODES[:1])
+@sweep(
+    tag=tables.blocked(2, 3, 4, 5),
+    tags=rotating(lambda tag: build.beside_ordinary(tag), 1),
+    how=MODES[:1],
+)
 def fast_blocked__ordinary(tag, tags, how):
     """Each blocked tag beside channels-last and beside a full transpose."""
     return build(tags, build.shape(tags), how)
@@ -186,7 +190,9 @@ def sizes__padded_rows(padded, dims, how, tag):
 @sweep(
     family_size=100,
     kind=KINDS[2],
-    dims=rotating(shapes.several_large(build.plain_blocks(2)) + shapes.mixed_rungs(build.plain_blocks(2), 24), 200 // len(KINDS[2])),
+    dims=rotating(
+        shapes.several_large(build.plain_blocks(2)) + shapes.mixed_rungs(build.plain_blocks(2), 24), 200 // len(KINDS[2])
+    ),
     tag=rotating(PLAINEST),
     how=rotating(lambda kind: kind),
     view=rotating(lambda kind: [variations.NO_VIEW, *(view for own, view in PADDED if own == kind)], 2),
