@@ -3,18 +3,15 @@ import re
 import sys
 from collections import Counter
 
-import numpy as np
 import pytest
 
-from layoutcts.bench import figures, workloads
+from layoutcts.bench import figures
 from layoutcts.bench.copying import moved_bytes
+from layoutcts.bench.sets import cases_in
 from layoutcts.bench.sides import Timing
-from layoutcts.bench.transpositions import transposition, transpositions
-from layoutcts.bench.usual import usual
 from layoutcts.cases.ids import case_id
 from layoutcts.cases.operation import VALID
 from layoutcts.cases.registry import operation, parse_case
-from layoutcts.formats.tensor import geometry_of
 
 SCRIPTED = ("--backend", "python:bench.scripted:Scripted")
 
@@ -101,14 +98,25 @@ def test_further_backends_are_checked_and_shown(cli):
 
 
 def test_transpositions_are_those_of_the_field():
-    cases = list(transpositions())
+    cases = cases_in("transpositions")
     assert Counter(len(case.tensors["src"].dims) for case in cases) == {2: 3, 3: 9, 4: 15, 5: 15, 6: 15}
     assert all(190e6 < moved_bytes(case) / 2 < 250e6 and operation(case.op).validity(case) == VALID for case in cases)
-    source = np.arange(120).reshape((2, 3, 4, 5), order="F")
-    dst = geometry_of(transposition("2130", "2x3x4x5").tensors["dst"])
-    stored = source.transpose(2, 1, 3, 0).ravel(order="F")
-    seen = np.lib.stride_tricks.as_strided(stored, dst.dims, [stride * stored.itemsize for stride in dst.strides])
-    assert seen.ravel().tolist() == list(range(120))
+    # The permutation 2130 of 96x75x96x75. The field puts the fastest dim first, and a tag puts it last.
+    assert "reorder/src=f32:abcd:75x96x75x96/dst=f32:dacb:75x96x75x96" in map(case_id, cases)
+
+
+@pytest.mark.parametrize(
+    ("tag", "kernel", "work"),
+    [
+        ("any", "gemm", "inner product with any, f32 forward"),
+        ("ab", "gemm", "inner product on given layouts, against tuned kernels"),
+        ("any", "ref:any", "inner_product, against ref kernels"),
+    ],
+)
+def test_a_declaration_gives_the_heading_and_the_count_of_operations(tag, kernel, work):
+    case = parse_case(f"inner_product.forward/src=f32:{tag}:3x7/weights=f32:any:5x7/dst=f32:any:3x5")
+    row = figures.row_of(case, [Timing(1, rounds=[1]), Timing(2, kernel, rounds=[2])], [])
+    assert (row["work"], row["flops"]) == (work, 2 * 3 * 5 * 7)
 
 
 def test_against_onednn(cli, onednn):
@@ -138,10 +146,10 @@ def test_bad_usage(cli, words, message):
 
 
 def test_default_cases_are_valid_and_follow_the_seed():
-    drawn = [[case_id(case) for case in workloads.drawn(seed)] for seed in (0, 0, 1, 2, 3)]
+    drawn = [[case_id(case) for case in cases_in("drawn", seed)] for seed in (0, 0, 1, 2, 3)]
     assert drawn[0] == drawn[1] and not set(drawn[0]) & set(drawn[2])
     assert Counter(parse_case(text).op for text in drawn[0]) == {"reorder": 100, "binary": 80, "inner_product": 20}
-    for text in [*map(case_id, usual()), *(text for texts in drawn for text in texts)]:
+    for text in [*map(case_id, cases_in("usual")), *(text for texts in drawn for text in texts)]:
         case = parse_case(text)
         assert operation(case.op).validity(case) == VALID, text
 

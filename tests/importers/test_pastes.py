@@ -16,6 +16,7 @@ PASTES = [
     f"Run <code>benchdnn {WORDS}</code> twice.",
     f"## Steps\nRun this:\n```sh\n./benchdnn {WORDS}\n```\n2 of 3 runs fail.",
     f"```benchdnn {WORDS}```",
+    f"Hello, this is wrong here:\n\n{WORDS}\n\nThanks",
     "My batch file:\n~~~\n--dtag=ba\n# a shape\n2x3\n~~~\nThanks",
     "> $ benchdnn --reorder \\\n> --dtag=ba 2x3\n\nI see it too.",
     "benchdnn --reorder\n--dtag=ba\n2x3",

@@ -144,6 +144,13 @@ def test_pytest_runs_what_the_command_runs(plain, tmp_path):
     assert_same_results(tmp_path, plain)
 
 
+def test_an_empty_shard_ends_under_pytest_as_in_the_command(tmp_path):
+    words = ("generated/test_listed.py", "--case", "reorder/src=f32:a:2/dst=f32:a:2", "--shard=2/2")
+    assert run_pytest(*words, "--out", tmp_path).returncode == 0
+    assert "holds no case" in (tmp_path / "summary.json").read_text()
+    assert run_pytest(*words, "--type=f64").returncode == 3
+
+
 def test_pytest_collects_the_families_of_the_plan():
     lines = run_pytest("--collect-only", "--op", "sum,graph").stdout.splitlines()
     collected = [line.partition("[")[2].removesuffix("]") for line in lines if "::" in line]

@@ -42,14 +42,18 @@ def _distance(first: Values, second: Values) -> Values:
     return np.where((first == second) | (np.isnan(first) & np.isnan(second)), 0, distance)
 
 
+def _magnitudes(values: Values) -> Values:
+    return np.asarray(np.abs(values.astype(np.result_type(values, np.float64))))
+
+
 def _largest(values: Values, below: float = np.inf) -> float:
-    magnitudes = np.abs(values.astype(np.result_type(values, np.float64)))
+    magnitudes = _magnitudes(values)
     return float(magnitudes.max(initial=0, where=magnitudes < below))
 
 
 def _is_near_a_pole(values: Values, spread: Values) -> Values:
     """A large result that a rounding error moves by a tenth may as well be infinite, as a singular matrix's are."""
-    magnitudes = np.abs(values.astype(np.result_type(values, np.float64)))
+    magnitudes = _magnitudes(values)
     return np.asarray((magnitudes >= 1) & (10 * spread >= magnitudes))
 
 
@@ -122,7 +126,7 @@ class Tolerance:
         allowed = _SPREAD_FACTOR * spread
         if own.element.eps:
             inputs = max(1.0, *(_largest(array.values) for array in self._arrays))
-            magnitudes = np.nan_to_num(np.abs(expected.astype(np.result_type(expected, np.float64))), posinf=0)
+            magnitudes = np.nan_to_num(_magnitudes(expected), posinf=0)
             allowed = allowed + self._share * np.maximum(magnitudes, _largest(expected, _OUTLIER * inputs))
         distance = _distance(got, expected)
         wrong = (distance > allowed) & ~(np.isinf(got) & _is_near_a_pole(expected, spread))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle, islice
-from math import prod
 from statistics import geometric_mean, median
 from typing import Any
 
@@ -11,39 +10,32 @@ from layoutcts.bench.copying import moved_bytes, tensor_bytes
 from layoutcts.bench.sides import ROUNDS, Timing
 from layoutcts.cases.case import NO_ATTRS, Case
 from layoutcts.cases.ids import case_id
-from layoutcts.cases.registry import operation
-from layoutcts.formats.tensor import ANY
-from layoutcts.ops.contraction.inner_product import FACTORS
+from layoutcts.cases.registry import BUILT_IN_OPERATIONS, operation
 
 Row = dict[str, Any]
 
 LARGE_BYTES = 2 << 20
-MOVING_OPS = ("reorder", "binary")
 
 
-def _work(case: Case, against_kernel: str | None) -> str:
+def _work(case: Case, against_kernel: str) -> str:
     """The heading that a case is compared under."""
-    reference = (against_kernel or "").startswith(("ref", "simple"))
-    if case.op in MOVING_OPS:
-        return f"reorder and binary, against {'ref or simple' if reference else 'JIT or other tuned'} kernels"
-    if case.op != "inner_product":
-        if not operation(case.op).operands:
-            return case.op
-        innermost = (against_kernel or "").rpartition("+")[2]  # a kernel may wrap another, and name both
-        return f"{case.op}, against {'ref' if innermost.startswith('ref') else 'tuned'} kernels"
-    if reference:
-        return "inner product, against ref kernels"
-    if case.variant in FACTORS and all(t.format == ANY for role, t in case.tensors.items() if role != "bias"):
-        first = case.tensors.get(FACTORS[case.variant][0])
-        types = first.dtype if first and first.dtype not in ("s8", "u8") else "int8"
-        return f"inner product with any, {types} {case.variant}"
-    return "inner product on given layouts, against tuned kernels"
+    op = operation(case.op)
+    if op.is_bound_by_memory:
+        names = [name for name in dict.fromkeys((*BUILT_IN_OPERATIONS, op.name)) if operation(name).is_bound_by_memory]
+        kernels = "ref or simple" if against_kernel.startswith(("ref", "simple")) else "JIT or other tuned"
+        return f"{' and '.join(names)}, against {kernels} kernels"
+    if not op.operands:
+        return op.name
+    if against_kernel.rpartition("+")[2].startswith("ref"):  # a kernel may wrap another, and name both
+        return f"{op.name}, against ref kernels"
+    return op.speed_heading(case) if op.speed_heading else f"{op.name}, against tuned kernels"
 
 
 def _is_large_move(case: Case) -> bool:
+    """Whether it takes one large tensor to another of the same type, and computes nothing."""
     tensors = case.tensors.values()
-    same_type = case.op == "reorder" and case.attrs == NO_ATTRS and len({tensor.dtype for tensor in tensors}) == 1
-    return same_type and min(map(tensor_bytes, tensors)) >= LARGE_BYTES
+    is_move = operation(case.op).is_bound_by_memory and len(tensors) == 2 and case.attrs == NO_ATTRS
+    return is_move and len({tensor.dtype for tensor in tensors}) == 1 and min(map(tensor_bytes, tensors)) >= LARGE_BYTES
 
 
 def row_of(case: Case, timings: Sequence[Timing], copy_rounds: list[float]) -> Row:
@@ -52,12 +44,12 @@ def row_of(case: Case, timings: Sequence[Timing], copy_rounds: list[float]) -> R
     for prefix, timing in zip(("", "against_"), timings, strict=False):
         row |= {prefix + key: value for key, value in vars(timing).items()}
     row["also"] = [vars(timing) for timing in timings[2:]]
-    row |= {"work": _work(case, row["against_kernel"]), "bytes": moved_bytes(case)}
+    row |= {"work": _work(case, row["against_kernel"] or ""), "bytes": moved_bytes(case)}
     row |= {"copy_seconds": min(copy_rounds, default=None), "copy_rounds": copy_rounds}
     row["speedup_spread"] = spread(_speedups(row)) if compared([row]) else None
     row["large_same_type"] = _is_large_move(case)
-    if case.op == "inner_product" and row["seconds"]:
-        row["flops"] = 2 * case.tensors["src"].dims[0] * prod(case.tensors["weights"].dims)
+    if (multiply_adds := operation(case.op).multiply_adds) and row["seconds"]:
+        row["flops"] = 2 * multiply_adds(case)
     return row
 
 
@@ -85,7 +77,7 @@ def compared(rows: Sequence[Row]) -> list[Row]:
 def comparisons(rows: Sequence[Row]) -> list[dict[str, Any]]:
     """For each kind of work, how many times as fast the backend is as the other."""
     by_work = defaultdict(list)
-    for row in compared(rows):
+    for row in sorted(compared(rows), key=lambda row: (not operation(row["op"]).is_bound_by_memory, row["work"])):
         by_work[row["work"]].append(row)
     return [
         {
@@ -97,7 +89,7 @@ def comparisons(rows: Sequence[Row]) -> list[dict[str, Any]]:
             "worst_id": min(members, key=speedup)["id"],
             "best": max(map(speedup, members)),
         }
-        for work, members in sorted(by_work.items(), key=lambda item: (not item[0].startswith("reorder"), item[0]))
+        for work, members in by_work.items()
     ]
 
 

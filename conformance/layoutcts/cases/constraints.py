@@ -59,8 +59,10 @@ DEFINED_VARIANT = Constraint(
 )
 ALL_PRESENT = Constraint(Demand.REFUSE, "a tensor that is needed is missing", _missing)
 NO_HOST_SCALARS = _of_tensors(Demand.REFUSE, (), "is a host scalar", lambda tensor: tensor.format == HOST_SCALAR)
-FORWARD_SOURCE_GIVEN = invalid(
-    "src is `any` in a forward pass", lambda case: case.variant != BACKWARD and case.tensors["src"].format == ANY
+FORWARD_SOURCE_GIVEN = Constraint(
+    Demand.REFUSE,
+    "src is `any` in a forward pass",
+    lambda op, case: case.variant != BACKWARD and case.tensors[op.roles[0]].format == ANY,
 )
 
 

@@ -32,6 +32,7 @@ class Operand:
     needed: bool | Callable[[Case], bool] = True
     dtype: str = "f32"  # its usual type, where it is in no slot
     broadcasts: bool = False  # any dim may be 1, and is then repeated
+    is_addend: bool = False  # it is only added to a sum of products, as a bias is; diagnoses use that
     repeated: bool = False  # there may be more: `src`, `src1`, `src2`...
     own_size_along: str = ""  # a parameter that names the dim in which the repeats may differ
     derived: bool = False  # the operation's `derive` gives its dims

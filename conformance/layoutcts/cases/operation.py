@@ -79,6 +79,10 @@ class Operation:
     fit: Callable[[Shapes, Params], Mapping[str, Any]] | None = None  # parameters to change, where dims are too small
     program_outputs: Callable[[Case], tuple[str, ...]] | None = None  # where a program takes the place of operands
     program_nodes: tuple[str, ...] = ()  # the ops that such a program may hold
+    # The rest is for `bench`.
+    is_bound_by_memory: bool = False  # it is timed beside a plain copy
+    multiply_adds: Callable[[Case], int] | None = None  # its rate is then given in FLOP/s
+    speed_heading: Callable[[Case], str] | None = None  # under which a case is compared with a tuned kernel
 
     @cached_property
     def roles(self) -> tuple[str, ...]:
@@ -108,6 +112,10 @@ class Operation:
     @cached_property
     def opaque_roles(self) -> frozenset[str]:
         return frozenset(operand.role for operand in self.operands if operand.opaque)
+
+    @cached_property
+    def addends(self) -> tuple[str, ...]:
+        return tuple(operand.role for operand in self.operands if operand.is_addend)
 
     @cached_property
     def axis_parameter(self) -> str:

@@ -58,9 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _selected(options: argparse.Namespace) -> "tuple[list[Case], Counter[str]]":
     """The cases, and the reasons for lines of a file that are none."""
-    from layoutcts.bench.transpositions import transpositions
-    from layoutcts.bench.usual import usual
-    from layoutcts.bench.workloads import drawn
+    from layoutcts.bench.sets import cases_in
     from layoutcts.plan.families import ListedFamily
     from layoutcts.plan.selection import Selection, families
 
@@ -72,14 +70,15 @@ def _selected(options: argparse.Namespace) -> "tuple[list[Case], Counter[str]]":
         listed = [family for family in families(selection) if isinstance(family, ListedFamily)]
         reasons = Counter(skipped.reason for family in listed for skipped in family.skipped)
         return [case for family in listed for case in family.cases()], reasons
-    sets = {"usual": usual(), "drawn": drawn(options.seed), "transpositions": transpositions()}
-    cases = (case for name in ([options.set] if options.set else ["usual", "drawn"]) for case in sets[name])
+    names = [options.set] if options.set else ["usual", "drawn"]
+    cases = (case for name in names for case in cases_in(name, options.seed))
     return [case.with_setup(threads=threads) for case in cases if not ops or case.op in ops], Counter()
 
 
 def _measure(options: argparse.Namespace) -> dict[str, Any]:
     from layoutcts.bench import figures
     from layoutcts.bench.sides import Side, time_case
+    from layoutcts.cases.registry import operation
     from layoutcts.cli.qualify.manifest import host_of
     from layoutcts.report.progress import progress
     from layoutcts.runner.settings import Settings
@@ -106,7 +105,7 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
         sides = [Side(worker, options.case_timeout) for worker in workers]
         advance = stack.enter_context(progress(len(cases)))
         for case in cases:
-            timings, copy = time_case(case, sides, with_copy=case.op in figures.MOVING_OPS)
+            timings, copy = time_case(case, sides, with_copy=operation(case.op).is_bound_by_memory)
             rows.append(figures.row_of(case, timings, copy))
             totals[timings[0].outcome] += 1
             advance(1, totals)

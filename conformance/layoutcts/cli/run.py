@@ -32,12 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_run_options(add)
     add("--resume", action="store_true", help="go on with the stopped run in --out")
     add("--jobs", type=shared.positive, metavar="N", help="worker processes (default: one a core)")
-    add(
-        "-x",
-        dest="stop_at_failure",
-        action="store_true",
-        help="stop soon after the first failure",
-    )
+    add("-x", dest="stop_at_failure", action="store_true", help="stop soon after the first failure")
     add("--in-process", action="store_true", help="use no worker, so that gdb or a sanitizer sees the backend")
 
 
@@ -68,12 +63,11 @@ def _run(options: argparse.Namespace) -> int:
         from layoutcts.cli.qualify.collector import Collector, diagnoser
         from layoutcts.cli.qualify.manifest import manifest_of
         from layoutcts.plan.listed import point_out_invalid
-        from layoutcts.plan.selection import check_selection, families, is_spare_shard
+        from layoutcts.plan.selection import families, is_spare_shard
         from layoutcts.report.terminal import printable
 
         selection, policy = shared.selection_from(options), shared.policy_from(options)
         if not selection.is_listed:
-            check_selection(selection)
             name = runner.capabilities.name  # so that a backend that will not load is refused before the wait
             if selection.scope.selectors and sys.stderr.isatty():
                 print(printable(f"Finding cases for the claim of {name}: a few seconds a line"), file=sys.stderr)
@@ -96,8 +90,7 @@ def _run(options: argparse.Namespace) -> int:
             runner.close()
         # A diagnosis runs cases again in a worker, which neither Ctrl-C nor --in-process leaves room for.
         diagnose = None if interrupted or options.in_process else diagnoser(settings)
-        spare = not collector.tally.outcomes.total() and is_spare_shard(selection)
-        summary = collector.finish(planned, interrupted, diagnose, spare)
+        summary = collector.finish(planned, interrupted, diagnose, lambda: is_spare_shard(selection))
         print(closing_text(collector, summary))
     return int(summary["exit_status"])
 

@@ -35,7 +35,7 @@ class _Problem(NamedTuple):
     params: Params
 
 
-class _Outline(NamedTuple):
+class _ModeOutline(NamedTuple):
     """What the problems of one mode and rank have in common, whatever their dims."""
 
     variant: str
@@ -84,7 +84,7 @@ class CaseBuilder:
             return case.with_setup(inplace=False)
         return case.with_tensor(shared[1], case.tensors[shared[0]])
 
-    def _unshared_outline(self, mode: Mode, variant: str, free_axes: int) -> _Outline:
+    def _unshared_outline(self, mode: Mode, variant: str, free_axes: int) -> _ModeOutline:
         op, settings = self.op, mode.settings
         _check_names(self, tuple(settings))
         starred = op.starred_in(free_axes)
@@ -94,7 +94,7 @@ class CaseBuilder:
         params = op.params_from(given, counts)
         present = self._present(Case(op.name, variant, {}, params=params), settings, repeats)
         setup = Setup(**{name: value for name, value in settings.items() if name in Setup._fields})
-        return _Outline(variant, counts, given, params, present, setup)
+        return _ModeOutline(variant, counts, given, params, present, setup)
 
     def _unshared_problem(self, dims: Dims, *modes: Mode) -> _Problem:
         op, mode = self.op, sum(modes, PLAIN)

@@ -9,13 +9,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template, TemplateError
+from jinja2 import Environment, Template, TemplateError
 
 from layoutcts.cases.registry import operation, operation_names, own_operations
 from layoutcts.errors import UsageError
 from layoutcts.generator.building import CaseBuilder
 from layoutcts.generator.stamps import LISTED, OWN, TABLES, TEMPLATES, module_name, stamp_of, stamped
 from layoutcts.generator.tables import Tables, whole_tables
+from layoutcts.templating import environment_for
 from layoutcts.textfiles import read_text
 
 _NO_OPERATION = "none"
@@ -32,9 +33,7 @@ def _literal(value: object) -> str:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(TEMPLATES), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = environment_for(TEMPLATES)
     environment.filters.update(literal=_literal, rows=_rows)
     return environment
 

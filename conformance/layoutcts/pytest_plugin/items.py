@@ -14,9 +14,9 @@ from layoutcts.cli.qualify import options as shared
 from layoutcts.cli.qualify.manifest import manifest_of
 from layoutcts.errors import UsageError
 from layoutcts.generator.stamps import LISTED, TABLES
-from layoutcts.plan.families import Family
+from layoutcts.plan.families import Family, ListedFamily
 from layoutcts.plan.listed import point_out_invalid
-from layoutcts.plan.selection import Selection, check_selection, families, families_of
+from layoutcts.plan.selection import Selection, check_selection, families, families_of, is_spare_shard
 from layoutcts.pytest_plugin.keywords import check_keywords
 from layoutcts.report.terminal import failure_text, printable
 from layoutcts.results.policy import Policy
@@ -24,6 +24,7 @@ from layoutcts.results.records import Record
 from layoutcts.runner.workers import Worker
 
 _DETAILED_FAILURES = 2
+_SPARE_SHARD = ListedFamily("empty shard", ())  # its item writes the results that `merge` needs of every shard
 
 
 def _is_ours(item: pytest.Item) -> bool:
@@ -76,6 +77,8 @@ class Items:
         path = metafunc.definition.path
         try:
             counted = [(family, count) for family in self._families(path) if (count := family.case_count())]
+            if path.name == LISTED and is_spare_shard(self._selection):
+                counted = [(_SPARE_SHARD, 0)]
         except UsageError as error:  # an item carries it, since an xdist controller collects nothing itself
             self._error = str(error)
             metafunc.parametrize("family", [None], ids=["bad usage"])
@@ -129,6 +132,9 @@ class Items:
         if self._error is not None:
             self._message["error"] = self._error
             pytest.fail(f"layoutcts: {printable(self._error)}", pytrace=False)
+        if family is _SPARE_SHARD:
+            self._message["is_spare"] = True
+            return
         self._message["record"] = dict(vars(record))
         judged = policy.applied(record, self._manifest["backend"], counted=False)
         if judged.failures:

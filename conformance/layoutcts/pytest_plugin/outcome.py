@@ -24,7 +24,7 @@ class RunOutcome:
         self._plan: dict[str, int] = {}
         self._error: str | None = None
         self._text = ""
-        self._others_failed = False
+        self._others_failed = self._is_spare = False
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
@@ -53,7 +53,9 @@ class RunOutcome:
             self._collector = Collector(self._manifest, policy, destination, self._started)
         elif "manifest" in message and (found := differences(self._manifest, message["manifest"])):
             raise UsageError(f"the xdist workers do not run the same thing: {'; '.join(found)}")
-        self._collector.add(Record(**message["record"]))
+        self._is_spare = "is_spare" in message
+        if not self._is_spare:
+            self._collector.add(Record(**message["record"]))
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         stopped = exitstatus == pytest.ExitCode.INTERRUPTED
@@ -64,7 +66,8 @@ class RunOutcome:
                 missing = sum(count for name, count in self._plan.items() if name not in self._collector.finished)
                 self._collector.tally.add_not_run(missing, "the run stopped early")
                 diagnose = None if stopped else diagnoser(shared.settings_from(self._options))
-                summary = self._collector.finish((), stopped and not self._collector.tally.failing, diagnose)
+                interrupted = stopped and not self._collector.tally.failing
+                summary = self._collector.finish((), interrupted, diagnose, lambda: self._is_spare)
                 self._text = closing_text(self._collector, summary)
                 session.exitstatus = 1 if self._others_failed else summary["exit_status"]
             elif (

@@ -4,12 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from layoutcts import __version__
 from layoutcts.report.terminal import failure_text, printable
 from layoutcts.results.records import Failure, broken_rules
 from layoutcts.results.symptoms import symptom_of
+from layoutcts.templating import environment_for
 
 
 def _fenced(text: str, language: str) -> str:
@@ -25,8 +24,7 @@ def _cell(text: str) -> str:
 def defect_report(
     failure: Failure, manifest: dict[str, Any], promises: list[str], program: str | None, command: str | None
 ) -> str:
-    loader = FileSystemLoader(Path(__file__).with_name("templates"))
-    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True)
+    environment = environment_for(Path(__file__).with_name("templates"))
     environment.filters.update(fenced=_fenced, cell=_cell)
     return environment.get_template("defect.md.j2").render(
         failure=failure,

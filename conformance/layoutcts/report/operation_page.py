@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from layoutcts.cases.case import operands
 from layoutcts.cases.operands import Operand
@@ -14,6 +13,7 @@ from layoutcts.cases.registry import operation, parse_case
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import decode
 from layoutcts.runner.staging import Answer
+from layoutcts.templating import environment_for
 
 _FINDINGS = {Demand.REFUSE: "invalid", Demand.COMPUTE_OR_REFUSE: "optional", Demand.REFUSE_EITHER_WAY: "refused"}
 
@@ -71,8 +71,7 @@ def _example(op: Operation) -> list[str]:
 
 
 def operation_page(names: Iterable[str]) -> str:
-    loader = FileSystemLoader(Path(__file__).with_name("templates"))
-    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = environment_for(Path(__file__).with_name("templates"))
     environment.filters.update(default_text=_default_text, remarks=_remarks, masks=_masks, example=_example)
     environment.filters.update(listed=_listed, quoted="`{}`".format)
     template = environment.get_template("operations.md.j2")

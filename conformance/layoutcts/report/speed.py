@@ -66,7 +66,7 @@ def _slowest_lines(rows: list[Row], shown: int) -> list[str]:
     for row in moves[:shown]:
         ratio, rounds = row["seconds"] / row["copy_seconds"], round_ratios(row["rounds"], row["copy_rounds"])
         lines.append(f"  {_times(ratio):>6} {_range(*spread(rounds)):<16} {_rate(row)} {row['id']}  ({row['kernel']})")
-    lines += ["", "Slowest inner products:"] * bool(products)
+    lines += ["", "Slowest products:"] * bool(products)
     return lines + [f"  {'':6} {_rate(row)} {row['id']}  ({row['kernel']})" for row in products[:shown]]
 
 

@@ -87,14 +87,22 @@ class Collector:
         )
 
     def finish(
-        self, planned: Iterable[Family], interrupted: bool, diagnose: Diagnoser | None = None, spare: bool = False
+        self,
+        planned: Iterable[Family],
+        interrupted: bool,
+        diagnose: Diagnoser | None = None,
+        is_spare: Callable[[], bool] = lambda: False,
     ) -> dict[str, Any]:
-        """Only each group's smallest member is diagnosed, so that the cost does not grow with the failures."""
+        """Only each group's smallest member is diagnosed, so that the cost does not grow with the failures.
+
+        `is_spare` is asked of a run without cases: whether it is a shard whose fellows have them all.
+        """
         missing = sum(family.case_count() for family in planned if family.name not in self.finished)
         self.tally.add_not_run(missing, "the run stopped early")
         if is_whole(self._manifest):
             lacking = (self._manifest.get("planned_cases") or 0) - self.tally.outcomes.total() - self.tally.left_out
             self.tally.add_not_run(max(lacking, 0), "they are in the plan, but in no record")
+        spare = not self.tally.outcomes.total() and is_spare()
         wall = time.monotonic() - self._started
         summary = summary_of(self._manifest, self.tally, wall, interrupted, self.policy.report(self.backend), spare)
         if self.tally.outcomes.total() - missing > _MANY_CASES and (self.tally.failing or self.is_stored):

@@ -89,8 +89,8 @@ def add_backend_options(add: Add) -> None:
         type=filled,
         default="builtin",
         metavar="SPEC",
-        help="the code to test: builtin (the default), a library's path, onednn[:PATH], torch[:DEVICE], openvino, "
-        "remote:COMMAND or python:MODULE:ATTRIBUTE",
+        help="the code to test: builtin (the default), a library's path, onednn[:PATH], torch[:DEVICE], "
+        "openvino[:blocked], cuda[:N], remote:COMMAND or python:MODULE:ATTRIBUTE",
     )
     add("--isa", type=filled, help="the backend's instruction set (default: its best on this host)")
     add(

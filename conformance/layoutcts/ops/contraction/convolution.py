@@ -105,7 +105,14 @@ OPERATION = Operation(
     operands=(
         In("src", "n g.c *i", reversed_in=(BACKWARD_DATA,)),
         In("weights", "g? o c *k", reversed_in=(BACKWARD_WEIGHTS,)),
-        In("bias", "g.o", only=(*FORWARDS, BACKWARD_WEIGHTS), reversed_in=(BACKWARD_WEIGHTS,), needed=False),
+        In(
+            "bias",
+            "g.o",
+            only=(*FORWARDS, BACKWARD_WEIGHTS),
+            reversed_in=(BACKWARD_WEIGHTS,),
+            needed=False,
+            is_addend=True,
+        ),
         Out("dst", "n g.o *p", reversed_in=(BACKWARD_DATA, BACKWARD_WEIGHTS), derived=True),
     ),
     variants=tuple(FACTORS),

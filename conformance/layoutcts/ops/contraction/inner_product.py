@@ -1,10 +1,13 @@
 """Inner product's declaration."""
 
+from math import prod
+
 from layoutcts.cases import constraints as shared
 from layoutcts.cases.case import Case
 from layoutcts.cases.constraints import invalid, limit
 from layoutcts.cases.operands import In, Out
 from layoutcts.cases.operation import Attributes, Operation
+from layoutcts.formats.tensor import ANY
 
 FORWARD, BACKWARD_DATA, BACKWARD_WEIGHTS = PASSES = ("forward", "backward_data", "backward_weights")
 
@@ -19,6 +22,14 @@ def _has_no_accumulator(case: Case) -> bool:
     return not int8 and not (first in _FLOATS and second in _FLOATS)
 
 
+def _speed_heading(case: Case) -> str:
+    if case.variant not in FACTORS or any(each.format != ANY for role, each in case.tensors.items() if role != "bias"):
+        return "inner product on given layouts, against tuned kernels"
+    first = case.tensors.get(FACTORS[case.variant][0])
+    types = first.dtype if first and first.dtype not in ("s8", "u8") else "int8"
+    return f"inner product with any, {types} {case.variant}"
+
+
 OPERATION = Operation(
     "inner_product",
     "A fully connected layer, and its two gradients. A gradient goes under the role of its tensor.",
@@ -28,7 +39,7 @@ OPERATION = Operation(
     operands=(
         In("src", "n c *k", reversed_in=(BACKWARD_DATA,)),
         In("weights", "o c *k", reversed_in=(BACKWARD_WEIGHTS,)),
-        In("bias", "o", reversed_in=(BACKWARD_WEIGHTS,), needed=False),
+        In("bias", "o", reversed_in=(BACKWARD_WEIGHTS,), needed=False, is_addend=True),
         Out("dst", "n o", reversed_in=(BACKWARD_DATA, BACKWARD_WEIGHTS)),
     ),
     variants=PASSES,
@@ -37,6 +48,8 @@ OPERATION = Operation(
     ranks=range(2, 6),
     slots=("src", "weights", "dst"),
     types=("f32", "bf16", "u8 s8 u8"),
+    multiply_adds=lambda case: case.tensors["src"].dims[0] * prod(case.tensors["weights"].dims),
+    speed_heading=_speed_heading,
     constraints=(
         shared.DEFINED_VARIANT,
         shared.ALL_PRESENT,

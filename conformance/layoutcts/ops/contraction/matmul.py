@@ -149,7 +149,7 @@ OPERATION = Operation(
     operands=(
         In("src", "*b m k", broadcasts=True),
         In("weights", "*b k n", broadcasts=True),
-        In("bias", "*b m n", needed=False, broadcasts=True),
+        In("bias", "*b m n", needed=False, broadcasts=True, is_addend=True),
         Out("dst", "*b m n", derived=True),
         Out("scale", "*b m n", "the dynamic scales of dst, one a group", needed=False, dtype="e8m0", derived=True),
     ),

@@ -27,6 +27,7 @@ OPERATION = Operation(
     variants=BINARY_ALGORITHMS,
     attributes=Attributes({"src": (0,), "src1": (0,)}, post_ops=("sum", "eltwise", "binary")),
     slots=("src", "src1", "dst"),
+    is_bound_by_memory=True,
     types=("f32", "s8", "u8 s8 f32", "bf16", "f32 f32 u8"),
     constraints=(
         shared.DEFINED_VARIANT,

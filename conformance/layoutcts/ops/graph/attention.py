@@ -71,27 +71,27 @@ class Attention(NamedTuple):
     shape: Shape = Shape()
 
     def case(self) -> Case:
-        graph = _Assembly(self)
+        graph = _AttentionBuilder(self)
         probabilities = graph.op("SoftMax", graph.scores(), dtype=graph.types.operands, axis=-1, inf_as_zero=True)
         return graph.finished(probabilities)
 
     def with_statistics(self) -> Case:
         """The forward pass of training."""
-        graph, attrs = _Assembly(self), OpAttributes(axis=-1, inf_as_zero=True)
+        graph, attrs = _AttentionBuilder(self), OpAttributes(axis=-1, inf_as_zero=True)
         probabilities, statistics = graph.add("SoftMax", (graph.scores(),), [graph.types.operands, "f32"], attrs)
         graph.output(statistics)
         return graph.finished(probabilities)
 
     def backward(self) -> Case:
         """The gradients of the value, the query and the key."""
-        return _Assembly(self).gradients()
+        return _AttentionBuilder(self).gradients()
 
 
 def _swapped(dims: Dims) -> Dims:
     return (*dims[:-2], dims[-1], dims[-2])
 
 
-class _Assembly(Builder):
+class _AttentionBuilder(Builder):
     def __init__(self, problem: Attention) -> None:
         super().__init__()
         self._problem, self._shape, self.types = problem, problem.shape, PRECISIONS[problem.precision]

@@ -49,6 +49,7 @@ OPERATION = Operation(
     ),
     attributes=Attributes({"src": None, "dst": None}, {"src": None, "dst": None}, ("sum",)),
     slots=("src", "dst"),
+    is_bound_by_memory=True,
     types=("f32", "f32 s8", "u8 f32", "s8", "f32 bf16"),
     constraints=(
         shared.ALL_PRESENT,

@@ -5,23 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
 from layoutcts.report.terminal import pass_rate, printable
 from layoutcts.results.symptoms import symptom_of
+from layoutcts.templating import environment_for
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
 def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+    environment = environment_for(
+        TEMPLATES, autoescape=True, finalize=lambda value: printable(value) if type(value) is str else value
     )
     environment.filters["number"] = "{:,}".format
     environment.filters["percent"] = lambda share: "<0.1%" if share < 0.001 else f"{share:.1%}"

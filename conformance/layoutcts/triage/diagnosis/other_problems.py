@@ -6,6 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from layoutcts.cases.case import Case, PostOp, quantization_dims
+from layoutcts.cases.registry import operation
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import Codes, decode, encode
 from layoutcts.triage.diagnosis.scene import Explanation, Inputs, Scene
@@ -84,8 +85,9 @@ def _attributes(scene: Scene) -> Iterator[_Guess]:
         without = (*attrs.post_ops[:index], PostOp("linear", 1), *attrs.post_ops[index + 1 :])
         case = scene.case._replace(attrs=attrs._replace(post_ops=without))
         yield f"post-op {index} ({post_op.name}) was skipped", case, {}
-    if "bias" in scene.inputs:
-        yield "the bias was left out", None, {"bias": np.zeros_like(scene.inputs["bias"])}
+    for role in operation(scene.case.op).addends:
+        if role in scene.inputs:
+            yield f"the {role} was left out", None, {role: np.zeros_like(scene.inputs[role])}
 
 
 def wrong_attribute(scene: Scene) -> Iterator[Explanation]:

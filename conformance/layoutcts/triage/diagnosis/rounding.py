@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from layoutcts.cases.registry import operation
 from layoutcts.formats.dtypes import DTYPES, DType
 from layoutcts.formats.numerics import Values, decode, encode, rounded
 from layoutcts.triage.diagnosis.scene import Explanation, Scene
@@ -84,9 +85,9 @@ def _narrowings() -> Iterator[tuple[Explanation, _Conversion]]:
 
 
 def _narrowed_inputs(scene: Scene) -> Iterator[Explanation]:
-    dtypes = {role: DTYPES[tensor.dtype] for role, tensor in scene.case.tensors.items() if role != "bias"}
-    floats = {role: dtype for role, dtype in dtypes.items() if role in scene.inputs and dtype.precision > 1}
-    floats = {role: dtype for role, dtype in floats.items() if dtype.floating}
+    narrowed = scene.inputs.keys() - operation(scene.case.op).addends
+    dtypes = {role: DTYPES[tensor.dtype] for role, tensor in scene.case.tensors.items() if role in narrowed}
+    floats = {role: dtype for role, dtype in dtypes.items() if dtype.floating and dtype.precision > 1}
     for finding, narrow in _narrowings() if floats and scene.beyond_luck() else ():
         inputs = {role: encode(narrow(decode(scene.inputs[role], t), t), t) for role, t in floats.items()}
         if scene.fits(inputs=inputs):

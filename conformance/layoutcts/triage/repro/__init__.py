@@ -8,8 +8,6 @@ from math import prod
 from pathlib import Path
 from types import ModuleType
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from layoutcts.backends import ADAPTERS
 from layoutcts.cases.case import Case, operands
 from layoutcts.cases.ids import case_id
@@ -22,6 +20,7 @@ from layoutcts.results.records import Failure
 from layoutcts.runner import staging
 from layoutcts.runner.native import abi
 from layoutcts.runner.protocol import Capabilities, Unsupported
+from layoutcts.templating import environment_for
 from layoutcts.triage.repro.tables import tensor_tables
 from layoutcts.vendors import REPRODUCERS
 
@@ -88,13 +87,7 @@ def _abi_flags(capabilities: Capabilities) -> str:
 
 def _rendered(spec: str, case: Case, capabilities: Capabilities, isa: str | None, failure: Failure | None) -> str:
     template, vendor = template_for(spec, case), _vendor(spec)
-    environment = Environment(
-        loader=FileSystemLoader([template.parent, _TEMPLATES]),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = environment_for(template.parent, _TEMPLATES, keep_trailing_newline=True)
     environment.filters.update(comment=_comment, braced=_braced, float_literal=lambda value: f"{float(value)!r}f")
     validity = operation(case.op).validity(case)
     return environment.get_template(template.name).render(

@@ -28,6 +28,7 @@ _STARTS_DRIVER = re.compile(_DRIVER)
 _STARTS_KNOWN_OPTION = re.compile(_KNOWN_OPTION)
 _STARTS_BATCH = re.compile(rf"--[a-z]|{_PROBLEM}(?:\s+{_PROBLEM}|\s+--\S+)*\s*(?:#.*|\\)?$|[0-9]+$")
 _SUSPECT = re.compile(rf"(?:{_DRIVER}|--(?:[sdw]?tag|[sd]?dt|attr-[a-z-]+)=).*(?:(?<!\S){_PROBLEM}|--batch=)")
+_PROSE = re.compile(r"(?:[^\W\d_]+[,.!:]?\s+){2}[^\W\d_]")  # a line that starts with three words
 _MAY_MATTER = re.compile(r"--|benchdnn|REPRO|[`~=\u2013\u2014]")
 _MAX_RECENT_RECORDS = 1024
 
@@ -46,10 +47,16 @@ class Piece(NamedTuple):
     lines: list[Line]
 
 
-def shows_paste(text: str) -> bool:
-    """Whether a line is one that no batch file has."""
-    shown = _COMMENT.split(_without_margin(text), maxsplit=1)[0]
-    return bool(is_fence(text) or _PROGRAM.search(shown) or _ECHO.search(shown) or _CODE_SPAN.search(shown))
+def is_paste(texts: Iterable[str]) -> bool:
+    """Whether it has a line that no batch file has. Prose counts only beside a line of benchdnn's options."""
+    has_prose = has_options = False
+    for text in texts:
+        shown = _COMMENT.split(_without_margin(text), maxsplit=1)[0]
+        if is_fence(text) or _PROGRAM.search(shown) or _ECHO.search(shown) or _CODE_SPAN.search(shown):
+            return True
+        has_prose |= bool(_PROSE.match(shown))
+        has_options |= bool(_STARTS_KNOWN_OPTION.match(shown) or _SUSPECT.search(shown))
+    return has_prose and has_options
 
 
 def _without_margin(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from layoutcts.adapters.onednn.importers.batch import driver_of_file, read_benchdnn
-from layoutcts.adapters.onednn.importers.pastes import Paste, Piece, PieceKind, shows_paste
+from layoutcts.adapters.onednn.importers.pastes import Paste, Piece, PieceKind, is_paste
 from layoutcts.adapters.onednn.importers.verbose_log import Log
 from layoutcts.adapters.onednn.importers.words import Line, words_of
 from layoutcts.cases.case import Case
@@ -36,7 +36,7 @@ def read_workload(
         from layoutcts.adapters.onednn.importers.graph_json import read_graph
 
         return read_graph("\n".join("" if is_fence(text) else text for text in texts), name, overrides)
-    if any(map(shows_paste, texts)):
+    if is_paste(texts):
         return _read_paste(held, path, ops, is_log=False)
     return read_benchdnn(words_of(held, path), ops, driver_of_file(path))
 

@@ -50,7 +50,7 @@ def _call(case: Case) -> Call:
     return primitive_call(f"{case.op}_forward", passes.kind_of(case), algorithm, src, weights, bias, dst, *geometry)
 
 
-class _Problem(NamedTuple):
+class _Layer(NamedTuple):
     groups: int  # 0 where the weights have no such dim
     batch: int
     inputs: int  # channels of all groups
@@ -80,7 +80,7 @@ def _spatial_dim(op: str, sizes: Mapping[str, int]) -> tuple[int, int, Window]:
     return source, target, window._replace(size=size, pad_left=left, pad_right=padding - left)
 
 
-def _layer(op: str, text: str) -> _Problem:
+def _layer(op: str, text: str) -> _Layer:
     """From `g2mb1ic4oc6_ih5oh3kh3sh2dh0ph1n"name"`. A dim that is left out repeats the one before it."""
     sizes = lettered_sizes(text, _KEYS)
     groups, inputs, outputs = sizes.get("g", 0), sizes.get("ic", 0), sizes.get("oc", 0)
@@ -97,10 +97,10 @@ def _layer(op: str, text: str) -> _Problem:
     if not dims:
         raise UsageError(f"a {op} needs a spatial dim, as in mb2ic16oc8ih5kh3")
     src, dst, windows = zip(*dims, strict=True)
-    return _Problem(groups, sizes.get("mb", 2), inputs, outputs, src, dst, list(windows))
+    return _Layer(groups, sizes.get("mb", 2), inputs, outputs, src, dst, list(windows))
 
 
-def _shapes(layer: _Problem) -> dict[str, Dims]:
+def _shapes(layer: _Layer) -> dict[str, Dims]:
     groups, kernel = layer.groups or 1, tuple(window.kernel for window in layer.windows)
     weights = (groups, layer.outputs // groups, layer.inputs // groups, *kernel)
     check_multiply_adds(layer.batch * prod(weights) * prod(window.count for window in layer.windows))
@@ -111,11 +111,11 @@ def _shapes(layer: _Problem) -> dict[str, Dims]:
     }
 
 
-def _params(layer: _Problem) -> Params:
+def _params(layer: _Layer) -> Params:
     return Params({name: tuple(getattr(window, name) for window in layer.windows) for name in _GEOMETRY})
 
 
-def _from_options(op: str, layer: _Problem, chosen: Chosen) -> Case:
+def _from_options(op: str, layer: _Layer, chosen: Chosen) -> Case:
     if chosen["alg"] == "winograd":
         raise Uncheckable(_WINOGRAD)
     layer = layer._replace(batch=chosen["mb"] or layer.batch)

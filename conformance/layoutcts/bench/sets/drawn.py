@@ -1,4 +1,4 @@
-"""The default cases: shapes that networks use, and combinations drawn from a seed."""
+"""Reorders, binary operations and inner products whose layouts, types and broadcasts are drawn from a seed."""
 
 from collections.abc import Iterator
 from math import lcm, prod
@@ -7,75 +7,17 @@ from random import Random
 from layoutcts.cases.case import Case
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.tags import Dims, tag_blocks
-from layoutcts.formats.tensor import ANY, Tensor
 from layoutcts.generator.building import CaseBuilder
 from layoutcts.generator.modes import mode
 from layoutcts.generator.tables import whole_tables
 from layoutcts.ops.contraction.inner_product import BACKWARD_DATA, FORWARD, PASSES
 
-WHOLE_BLOCKS, WITH_TAIL, BATCH, WEIGHTS = (1, 64, 56, 56), (1, 67, 56, 56), (32, 256, 56, 56), (512, 512, 3, 3)
-NCHW, NHWC, NCHW8C, NCHW16C = "abcd", "acdb", "aBcd8b", "aBcd16b"
-_F32, _BF16, _INT8 = ("f32",) * 3, ("bf16",) * 3, ("u8", "s8", "u8")
-_PRODUCT_DIMS = ((1, 4096, 1024), (32, 2048, 2048), (128, 1024, 1024), (128, 1024, 4096))
+_REORDERS, _BINARIES, _PRODUCTS = (CaseBuilder(name, whole_tables()) for name in ("reorder", "binary", "inner_product"))
 
 # A reference kernel takes tens of milliseconds on these sizes, so that it can be repeated.
 _DRAWN_ELEMENTS, _DRAWN_LARGE_BYTES, _DRAWN_MULTIPLY_ADDS = 150_000, 3 << 20, 3_000_000
 _MAIN_TYPES = ("f32", "f32", "f32", "bf16", "f16", "s32", "s8", "u8")
 _NARROW_TYPES = ("f8_e5m2", "f8_e4m3", "f4_e2m1", "s4", "u4")
-
-
-def _reorder(dims: Dims, tags: tuple[str, str], types: tuple[str, str] = ("f32", "f32")) -> Case:
-    return Case("reorder", "", {"src": Tensor(types[0], tags[0], dims), "dst": Tensor(types[1], tags[1], dims)})
-
-
-_BINARIES, _PRODUCTS = (CaseBuilder(name, whole_tables()) for name in ("binary", "inner_product"))
-
-
-def _binary(algorithm: str, tags: str | tuple[str, ...], dims: Dims, types: tuple[str, ...], ones: int = 0) -> Case:
-    return _BINARIES(tags, dims, mode(algorithm, " ".join(types), src1_ones=ones))
-
-
-def _product(tags: tuple[str, str], dims: Dims, variant: str, types: tuple[str, ...], dst: str = ANY) -> Case:
-    bias = None if variant == BACKWARD_DATA else "f32"
-    return _PRODUCTS(tags, dims, mode(variant, " ".join(types), bias=bias, dst_tag=dst))
-
-
-def usual() -> Iterator[Case]:
-    for dims in (WHOLE_BLOCKS, WITH_TAIL):
-        for tags in ((NCHW, NHWC), (NHWC, NCHW), (NCHW, NCHW16C), (NCHW16C, NCHW), (NHWC, NCHW8C), (NCHW8C, NCHW16C)):
-            yield _reorder(dims, tags)
-        yield _reorder(dims, (NCHW, NHWC), ("f32", "u8"))
-        yield _reorder(dims, (NHWC, NCHW), ("u8", "f32"))
-        yield _reorder(dims, (NCHW, NCHW16C), ("f32", "bf16"))
-        yield _reorder(dims, (NHWC, NCHW16C), ("s8", "s8"))
-    for dtype in ("f32", "f16", "s8", "f8_e4m3", "s4"):
-        yield _reorder(WHOLE_BLOCKS, (NCHW, NCHW), ("f32", dtype))
-    for tags in ((NCHW, "ABcd16b16a"), ("ABcd16b16a", NCHW), (NCHW, "cdba"), ("cdba", "ABcd8b8a"), (NCHW, "Acdb16a")):
-        yield _reorder(WEIGHTS, tags)
-    yield _reorder(WEIGHTS, (NCHW, "ABcd4b16a4b"), ("f32", "s8"))
-    yield _reorder(WEIGHTS, (NCHW, "ABcd8b16a2b"), ("f32", "bf16"))
-    # The oracle takes seconds on this shape, so it is used three times only.
-    yield _reorder(BATCH, (NCHW, NHWC))
-    yield _reorder(BATCH, (NCHW16C, NCHW))
-    yield _binary("add", NHWC, BATCH, _F32, 0b1101)
-
-    for dims in (WHOLE_BLOCKS, WITH_TAIL):
-        for tag in (NCHW, NHWC, NCHW16C):
-            yield _binary("add", tag, dims, _F32)
-            yield _binary("mul", (tag, NCHW, tag), dims, _F32, 0b1101)
-        yield _binary("mul", NCHW, dims, _F32, 0b1111)
-        yield _binary("add", NHWC, dims, _INT8)
-        yield _binary("add", NHWC, dims, _BF16)
-        yield _binary("add", (NCHW, NHWC, NCHW), dims, _F32)
-        yield _binary("add", (NCHW16C, NCHW, NHWC), dims, _F32)
-
-    for sizes in _PRODUCT_DIMS:
-        for types in (_F32, _BF16, _INT8):
-            for variant in (FORWARD,) if types == _INT8 else PASSES:
-                yield _product((ANY, ANY), sizes, variant, types)
-    yield _product((ANY, ANY), (128, 4096, 4096), FORWARD, _F32)
-    for variant in PASSES:
-        yield _product((NCHW16C, "ABcd16b16a"), (32, 128, 128, 3, 3), variant, _F32, "ab")
 
 
 class _Drawer:
@@ -110,14 +52,14 @@ class _Drawer:
     def large_reorder(self) -> Case:
         dtype = self._random.choice(("f32", "f32", "f32", "f32", "bf16", "s8"))
         tags, dims = self._layouts(2, 0.2, _DRAWN_LARGE_BYTES // DTYPES[dtype].item_bytes)
-        return _reorder(dims, (tags[0], tags[1]), (dtype, dtype))
+        return _REORDERS(tuple(tags), dims, mode(types=dtype))
 
     def reorder(self) -> Case:
         tags, dims = self._layouts(2, 0.5, _DRAWN_ELEMENTS)
         types = [self._random.choice(_MAIN_TYPES) for _ in range(2)]
         if self._random.random() < 0.2:
             types = self._random.sample(["f32", self._random.choice(_NARROW_TYPES)], 2)
-        return _reorder(dims, (tags[0], tags[1]), (types[0], types[1]))
+        return _REORDERS(tuple(tags), dims, mode(types=" ".join(types)))
 
     def binary(self) -> Case:
         random = self._random
@@ -125,8 +67,8 @@ class _Drawer:
         tags, dims = self._layouts(3 if mixed else 1, 0.6, _DRAWN_ELEMENTS)
         ones = random.randrange(1 << len(dims)) if random.random() < 0.6 else 0
         algorithm = random.choice(("add", "add", "mul", "mul", "sub", "div", "max", "min", "ge", "eq"))
-        types = random.choice((_F32, _F32, *(tuple(mix.split()) for mix in _BINARIES.op.types)))
-        return _binary(algorithm, tuple(tags) if mixed else tags[0], dims, types, ones)
+        types = random.choice(("f32", "f32", *_BINARIES.op.types))
+        return _BINARIES(tuple(tags) if mixed else tags[0], dims, mode(algorithm, types, src1_ones=ones))
 
     def inner_product(self) -> Case:
         while True:
@@ -136,8 +78,9 @@ class _Drawer:
                 break
         # A batch of 16 and 32 output channels at least, since layers have them.
         least = (lcm(blocks[0], 16), lcm(blocks[1], 32), *blocks[2:])
-        variant, types = self._random.choice([*((variant, _F32) for variant in PASSES), (FORWARD, _INT8)])
-        return _product((src, weights), self._dims(least, _DRAWN_MULTIPLY_ADDS), variant, types, "ab")
+        variant, types = self._random.choice([*((variant, "f32") for variant in PASSES), (FORWARD, "u8 s8 u8")])
+        how = mode(variant, types, bias=None if variant == BACKWARD_DATA else "f32", dst_tag="ab")
+        return _PRODUCTS((src, weights), self._dims(least, _DRAWN_MULTIPLY_ADDS), how)
 
 
 def drawn(seed: int) -> Iterator[Case]:
