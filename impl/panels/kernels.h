@@ -1,5 +1,5 @@
 /* A small f32 library as people write them, with ordinary bugs that can be switched on one at a time.
- * conformance/layoutcts/selfcheck/catalogue/ordinary.py describes each. */
+ * conformance/layoutcts/selfcheck/catalogue/ordinary.tsv describes each. */
 #ifndef PANELS_KERNELS_H
 #define PANELS_KERNELS_H
 

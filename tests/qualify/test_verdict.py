@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from layoutcts.cases.outcomes import Outcome
-from layoutcts.report.terminal import summary_text
+from layoutcts.report.totals import summary_text
 from layoutcts.results.summary import Tally, conclude
 from made_up import command, reorder, reorders, stored, summary_in
 

@@ -8,7 +8,7 @@ from layoutcts.cases.features import CASE_FEATURES, TENSOR_FEATURES, feature_nam
 from layoutcts.cases.ids import fields_of
 from layoutcts.cases.selectors import Term
 from layoutcts.errors import UsageError
-from layoutcts.report.terminal import summary_text
+from layoutcts.report.totals import summary_text
 from layoutcts.results.claim import check_scope, parse_claim
 from layoutcts.results.contradictions import contradiction
 from made_up import command, reorder, stored, summary_in

@@ -5,7 +5,7 @@ import pytest
 from layoutcts.cases.ids import fields_of
 from layoutcts.cases.matching import Matcher, members
 from layoutcts.errors import UsageError
-from layoutcts.report.terminal import summary_text
+from layoutcts.report.totals import summary_text
 from layoutcts.results.policy import Policy, PolicyFile
 from layoutcts.results.toml_tables import condition_from
 from layoutcts.results.waivers import parse_waivers

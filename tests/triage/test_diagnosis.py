@@ -186,8 +186,7 @@ def test_offsets_that_are_all_ignored(dtype):
 def test_a_tail_that_went_elsewhere_is_not_called_skipped():
     @on_every_reorder
     def misplaced(run):
-        with run.skipping("dst", run.offsets("dst")[2]):
-            run.compute()
+        run.compute_but("dst", run.offsets("dst")[2])
         run.store("dst", run.load("src")[2], np.arange(5))
 
     assert diagnosis_of(misplaced, "reorder/src=f32:ab:3x5/dst=f32:ab:3x5:off10")["hypotheses"] == ["unwritten"]

@@ -14,7 +14,7 @@ from layoutcts.arrays.frameworks import framework_named
 from layoutcts.arrays.functions import Callee, FunctionSubject
 from layoutcts.arrays.guarded import memory_opener
 from layoutcts.arrays.hunt import Hunt
-from layoutcts.arrays.isolation import Parcel, in_new_interpreter
+from layoutcts.arrays.interpreter import Parcel, in_new_interpreter
 from layoutcts.arrays.naming import naming_of
 from layoutcts.arrays.schedule import Schedule
 from layoutcts.arrays.subjects import CannotJudge

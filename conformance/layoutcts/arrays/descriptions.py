@@ -13,6 +13,7 @@ from layoutcts.arrays.elements import Element, element_named
 from layoutcts.arrays.frameworks import NumPyArrays
 from layoutcts.errors import UsageError
 from layoutcts.formats.tags import MAX_RANK, Dims
+from layoutcts.wording import counted
 
 Maker = Callable[[np.random.Generator, Dims], Any]
 
@@ -109,7 +110,8 @@ def _places(signature: inspect.Signature | None, count: int, named: Sequence[str
         keywords = [each for each in parameters if each.kind == Parameter.KEYWORD_ONLY]
         wanted = [(each.name, True) for each in keywords if each.default is each.empty or each.name == "out"]
         required = sum(each.default is each.empty and each.kind < Parameter.VAR_POSITIONAL for each in parameters)
-        places = places[: max(required, count - len(wanted))] + wanted if len(places) < count else places
+        if len(places) < count:
+            places = places[: max(required, count - len(wanted))] + wanted
     return (places + [(f"arg{position}", False) for position in range(len(places), count)])[:count]
 
 
@@ -125,7 +127,7 @@ def bind(
             understood = understood._replace(manner="out")
         arguments.append(BoundArgument(parameter, by_keyword, understood))
     if signature and (problem := mismatch(signature, arguments)):
-        count = f"{len(arguments)} argument{'s' * (len(arguments) != 1)}"
+        count = counted(len(arguments), "argument")
         raise UsageError(f"wrong number of arguments: {name}{signature} cannot take the {count} described ({problem})")
     _check_specs([each.given for each in arguments if isinstance(each.given, ArraySpec)], framework)
     return tuple(arguments)

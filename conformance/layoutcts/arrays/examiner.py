@@ -15,6 +15,7 @@ from layoutcts.arrays.tolerance import Outputs, Tolerance, coarsest_eps
 from layoutcts.arrays.verdicts import Baseline, Breach, Rejected, Slot, Survey, Verdict
 from layoutcts.cases.outcomes import Rule
 from layoutcts.formats.tags import Dims
+from layoutcts.wording import counted
 
 _REPEATS = 4  # of the dense call before a difference counts, for a function that is only now and then random
 
@@ -72,7 +73,7 @@ def _memory_fault(arrays: Sequence[Array], seen: Observation, written: Sequence[
 
 
 def _elements(count: int) -> str:
-    return f"{count} element{'s' * (count != 1)}"
+    return counted(count, "element")
 
 
 def _has_gaps(where: Strided) -> bool:

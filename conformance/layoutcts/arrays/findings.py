@@ -9,6 +9,7 @@ from typing import NamedTuple
 from layoutcts.arrays.array_views import FEATURE_TEXTS
 from layoutcts.arrays.hunt import Attempt, Defect
 from layoutcts.cases.outcomes import Rule
+from layoutcts.wording import counted
 
 _SHOWN_CAUSES, _SHOWN_REFUSALS = 8, 5
 
@@ -29,7 +30,7 @@ class LayoutCause(NamedTuple):
     @property
     def title(self) -> str:
         first, *others = dict.fromkeys(defect.smallest.layout_text() for defect in self.defects)
-        return first + f", or in {len(others)} other layout{'s' * (len(others) > 1)}" * bool(others)
+        return f"{first}, or in {counted(len(others), 'other layout')}" if others else first
 
     def __str__(self) -> str:
         first, *others = self.defects
@@ -99,8 +100,7 @@ class CheckSummary:
         refused = sum(refusal.trials for refusal in self.refusals)
         counts = {"failed": self.failed, "refused": refused, "skipped": self.skipped}
         others = "".join(f", {count:,} {word}" for word, count in counts.items() if count)
-        shapes = f"{self.shapes:,} shape{'s' * (self.shapes != 1)}"
-        lines = [f"{self.function}: {self.passed:,} trials passed{others}, on {shapes}."]
+        lines = [f"{self.function}: {self.passed:,} trials passed{others}, on {counted(self.shapes, 'shape')}."]
         if self.written:
             lines.append(f"It writes {', '.join(self.written)}.")
         if self.rejected:
@@ -115,7 +115,7 @@ class CheckSummary:
 
 
 def failure_message(summary: CheckSummary, causes: Sequence[LayoutCause]) -> str:
-    head = f"{summary.function} fails for {len(causes)} cause{'s' * (len(causes) > 1)}."
+    head = f"{summary.function} fails for {counted(len(causes), 'cause')}."
     parts = [f"{number}. {cause}" for number, cause in enumerate(causes[:_SHOWN_CAUSES], 1)]
     rest = [f"Also when {cause.title}." for cause in causes[_SHOWN_CAUSES:]]
     return "\n\n".join([head, *parts, *rest, str(summary)])

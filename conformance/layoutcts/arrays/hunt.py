@@ -124,9 +124,8 @@ class Hunt:
         for trial in Combinations(problem, survey.slots, self._has_negative_strides).trials(most, thorough):
             if self.is_over:
                 return
-            if not any(
-                each.features and each.is_exhausted and each.features <= _features(trial) for each in self.defects
-            ):
+            exhausted = (each.features for each in self.defects if each.features and each.is_exhausted)
+            if not any(features <= _features(trial) for features in exhausted):
                 self._record(self._attempt(trial))
 
     def _attempt(self, trial: LayoutTrial) -> Attempt:

@@ -7,7 +7,6 @@ import time
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
-from layoutcts import __version__
 from layoutcts.cli.qualify import options as shared
 from layoutcts.errors import UsageError, unknown
 
@@ -55,15 +54,12 @@ def _subjects(options: argparse.Namespace) -> "list[OperatorSubject]":
 def _manifest(options: argparse.Namespace) -> dict[str, Any]:
     import torch
 
-    from layoutcts.cli.qualify.manifest import host_of
-    from layoutcts.results.summary import FORMAT_VERSION
+    from layoutcts.cli.qualify.manifest import origin
 
     is_host = options.device == "cpu"
     chosen = {"operators": options.operator, "calls": options.call, "case": options.case, "effort": options.effort}
     return {
-        "format_version": FORMAT_VERSION,
-        "suite_version": __version__,
-        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        **origin(),
         "profile": "listed",
         "qualifying": False,
         "selection": {**chosen, "product": False, "ops": [], "sweeps": [], "files": [], "filter": {}},
@@ -82,7 +78,6 @@ def _manifest(options: argparse.Namespace) -> dict[str, Any]:
             "sha256": None,
             "allowances": [],
         },
-        "host": host_of(),
     }
 
 

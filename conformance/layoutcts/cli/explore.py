@@ -6,7 +6,8 @@ import sys
 from functools import partial
 
 from layoutcts.cli.qualify import options as shared
-from layoutcts.report.terminal import printable, totals_text
+from layoutcts.report.terminal import printable
+from layoutcts.report.totals import totals_text
 from layoutcts.results.summary import Tally, conclude
 
 

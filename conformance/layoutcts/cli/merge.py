@@ -10,6 +10,7 @@ from layoutcts.cli.qualify.collector import Collector, Destination
 from layoutcts.errors import UsageError
 from layoutcts.results.policy import merged_policy
 from layoutcts.results.store import Results, differences, replacing
+from layoutcts.wording import plural
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,16 +25,16 @@ def _check_complete(shards: list[Results]) -> None:
     seen: dict[int, Path] = {}
     for shard in shards:
         index, own_count = shard.manifest["shard"]
-        found = differences(shard.manifest, first.manifest) + [f"{own_count} shards against {count}"] * (
-            own_count != count
-        )
+        found = differences(shard.manifest, first.manifest)
+        if own_count != count:
+            found.append(f"{own_count} shards against {count}")
         if found:
             raise UsageError(f"{shard.folder} is from another run than {first.folder}: {'; '.join(found)}")
         if index in seen:
             raise UsageError(f"{shard.folder} and {seen[index]} are both shard {index}/{count}")
         seen[index] = shard.folder
     if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in seen]:
-        raise UsageError(f"missing shard{'s' * (len(missing) > 1)}: {', '.join(missing)}")
+        raise UsageError(f"missing {plural('shard', len(missing))}: {', '.join(missing)}")
     cut = [shard.folder for shard in shards if not shard.manifest["qualifying"]]
     if 0 < len(cut) < len(shards):
         raise UsageError(f"{cut[0]} holds only a part of its shard, as after pytest's -k; run that shard in full")

@@ -6,7 +6,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from layoutcts.cases.outcomes import Outcome
-from layoutcts.report.terminal import failure_text, printable, summary_text, totals_text
+from layoutcts.report.terminal import failure_text, printable
+from layoutcts.report.totals import summary_text, totals_text
 from layoutcts.results.records import Record
 
 _IN_FULL, _BY_ID = 3, 20  # failures of a family

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from layoutcts.report.terminal import totals_text
+from layoutcts.report.totals import totals_text
 
 Advance = Callable[[int, dict[str, int]], None]  # cases just finished, and the totals so far
 

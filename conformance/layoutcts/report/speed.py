@@ -7,6 +7,7 @@ from typing import Any
 from layoutcts.bench.figures import LARGE_BYTES, Row, compared, round_ratios, speedup, spread
 from layoutcts.cases.outcomes import FAILING, Outcome
 from layoutcts.report.terminal import printable
+from layoutcts.wording import counted
 
 WRONG = tuple(Outcome(letter).total for letter in FAILING)
 
@@ -81,7 +82,7 @@ def _untimed_lines(rows: list[Row], prefix: str, name: str) -> list[str]:
 def speed_text(result: dict[str, Any], shown: int) -> str:
     rows, threads = result["cases"], result["threads"]
     sides = {prefix: _name(result[key]) for prefix, key in (("", "backend"), ("against_", "against")) if result[key]}
-    lines = [f"{' against '.join(sides.values())}: {len(rows)} cases, {threads} thread{'s' * (threads > 1)}"]
+    lines = [f"{' against '.join(sides.values())}: {len(rows)} cases, {counted(threads, 'thread')}"]
     if (load := result["host"]["load_before"]) > result["host"]["cores"] - threads + 0.5:
         lines.append(f"The host was busy (load {load:.1f}), so these times may be far off.")
     if result["comparisons"]:

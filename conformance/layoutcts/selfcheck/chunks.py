@@ -1,6 +1,6 @@
 """A small NumPy library that works in chunks, with ordinary bugs that can be switched on one at a time.
 
-The name of the ISA is that of the bug to plant. catalogue/ordinary.py describes each.
+The name of the ISA is that of the bug to plant. catalogue/ordinary.tsv describes each.
 """
 
 from collections.abc import Callable, Iterator

@@ -17,6 +17,7 @@ from layoutcts.triage.groups.ids import Ids
 from layoutcts.triage.groups.population import Population
 from layoutcts.triage.groups.search import Rows, Search
 from layoutcts.triage.groups.table import table_of
+from layoutcts.wording import counted
 
 _LEAST_COVERED = 4  # fewer cases read better as ids, and waive less
 _LEAST_FOR_A_WHOLE_KERNEL = 100
@@ -90,7 +91,7 @@ def _waiver(finding: Finding, backends: Sequence[Mapping[str, Any]]) -> str:
     }
     keys = {key: values if len(values) > 1 else values[0] for key, values in lists.items() if values}
     comments = [
-        f"{group.count:,} failure{'s' * (group.count > 1)}; the smallest is {group.smallest['id']}",
+        f"{counted(group.count, 'failure')}; the smallest is {group.smallest['id']}",
         *(f"{rule}: {symptom_of(rule).text}" for rule in group.broken),
     ]
     head = "".join(f"# {ascii(comment)[1:-1]}\n" for comment in comments)

@@ -152,7 +152,8 @@ def _simpler_tensors(tensor: Tensor) -> Iterator[Tensor]:
     elif tensor.format != ANY:
         order, blocks = parse_tag(tensor.format)
         for index, (size, dim) in enumerate(blocks):
-            for kept in ((), ((size // 2, dim),))[: 1 + (size >= 4)]:
+            halved = ((size // 2, dim),)
+            for kept in ((), halved) if size >= 4 else ((),):
                 yield tensor._replace(format=str(Tag(order, blocks[:index] + kept + blocks[index + 1 :])))
 
 

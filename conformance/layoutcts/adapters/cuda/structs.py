@@ -48,7 +48,7 @@ def type_fields(name: str) -> dict[str, int]:
         fields |= {"lowest": int(dtype.lowest), "highest": int(dtype.highest)}
     if kind == "NARROW":
         fraction_bits, (significand, exponent) = dtype.precision - 1, frexp(dtype.highest)
-        largest = (exponent - 1 - dtype.lowest_exponent << fraction_bits) + int(significand * 2**dtype.precision)
+        largest = ((exponent - 1 - dtype.lowest_exponent) << fraction_bits) + int(significand * 2**dtype.precision)
         fields |= {"fraction_bits": fraction_bits, "lowest_exponent": dtype.lowest_exponent}
         fields |= {"has_nan": dtype.has_nan, "largest_code": largest}
     return fields

@@ -56,6 +56,12 @@ def host_of() -> dict[str, Any]:
     }
 
 
+def origin() -> dict[str, Any]:
+    """What every manifest says of the suite, the time and the host."""
+    started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return {"format_version": FORMAT_VERSION, "suite_version": __version__, "started": started, "host": host_of()}
+
+
 def manifest_of(selection: Selection, settings: Settings, runner: "Worker | InProcess", stored: bool) -> dict[str, Any]:
     """Files are hashed only for a run that is stored: a large library takes longer than a replayed case."""
     capabilities = runner.capabilities
@@ -71,10 +77,8 @@ def manifest_of(selection: Selection, settings: Settings, runner: "Worker | InPr
     qualifying &= not shortfall
     all_shards = families(replace(selection, shard=(1, 1))) if qualifying else ()
     manifest = {
-        "format_version": FORMAT_VERSION,
-        "suite_version": __version__,
+        **origin(),
         "plan_sha256": _plan_sha256(selection) if stored else None,
-        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         "profile": "listed" if selection.is_listed else selection.profile,
         "qualifying": qualifying,
         "suite_shortfall": shortfall or None,
@@ -94,7 +98,6 @@ def manifest_of(selection: Selection, settings: Settings, runner: "Worker | InPr
             "alignment": capabilities.alignment,
             "allowances": sorted(capabilities.allowances),
         },
-        "host": host_of(),
     }
     as_stored: dict[str, Any] = json.loads(json.dumps(manifest))
     return as_stored

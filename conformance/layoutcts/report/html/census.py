@@ -27,7 +27,7 @@ _Rows = defaultdict[tuple[str, str, str, str, int, str], defaultdict[str, int]]
 
 def unpacked(packed: int) -> list[int]:
     """A count for each of KINDS."""
-    return [packed >> _BITS * kind & (1 << _BITS) - 1 for kind in range(len(KINDS))]
+    return [(packed >> _BITS * kind) % (1 << _BITS) for kind in range(len(KINDS))]
 
 
 def _tag_order(tag: str) -> tuple[Any, ...]:

@@ -15,17 +15,19 @@ from layoutcts.report.changes import HEADINGS
 from layoutcts.report.html.census import KINDS, Census, unpacked
 from layoutcts.report.html.failures import FailureList
 from layoutcts.report.html.rendering import TEMPLATES, rendered
-from layoutcts.report.terminal import KIND_HEADINGS, printable, replay_command, scope_text, tail_lines
+from layoutcts.report.terminal import printable, replay_command, tail_lines
+from layoutcts.report.totals import KIND_HEADINGS, scope_text
 from layoutcts.results.records import Record, broken_rules
 from layoutcts.results.symptoms import SEVERITIES, SYMPTOMS, worst_severity
 from layoutcts.triage.groups import Group
+from layoutcts.wording import counted
 
 _SCRIPTS = ("maps.js", "failures.js", "start.js")
 _SHOWN_GROUPS, _LISTED_GROUPS, _SHOWN_KERNELS, _SHOWN_REASONS = 4, 100, 12, 20
 
 
 def _cases(count: int) -> str:
-    return f"{count:,} case{'s' * (count != 1)}"
+    return counted(count, "case")
 
 
 def _explanation(summary: dict[str, Any]) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup
 
-from layoutcts.report.terminal import pass_rate, printable
+from layoutcts.report.terminal import printable
+from layoutcts.report.totals import pass_rate
 from layoutcts.results.symptoms import symptom_of
 from layoutcts.templating import environment_for
 

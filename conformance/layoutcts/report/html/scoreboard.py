@@ -12,7 +12,7 @@ from layoutcts.cases.ids import fields_of, operation_of, tensor_fields
 from layoutcts.cases.outcomes import FAILING, PASSING, Outcome
 from layoutcts.errors import UsageError
 from layoutcts.report.html.rendering import rendered
-from layoutcts.report.terminal import scope_text
+from layoutcts.report.totals import scope_text
 from layoutcts.results.records import Record
 from layoutcts.results.runs import Run
 from layoutcts.results.toml_tables import condition_from

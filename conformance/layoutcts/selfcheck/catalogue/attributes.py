@@ -19,6 +19,7 @@ from layoutcts.selfcheck.catalogue.triggers import (
     flat,
     only,
     post_ops,
+    scale_mask,
     src1_keeps,
     tags,
     tails,
@@ -26,14 +27,10 @@ from layoutcts.selfcheck.catalogue.triggers import (
 )
 
 
-def _scale_mask(case: Case, role: str) -> int | None:
-    return next((entry.mask for entry in case.attrs.scales if entry.role == role), None)
-
-
 @fault(
     "per-axis index",
     "inner_product",
-    lambda c: _scale_mask(c, "weights") == 1 and dims(c)[0] == 1 and types(c, "src") == ("s8",),
+    lambda c: scale_mask(c, "weights") == 1 and dims(c)[0] == 1 and types(c, "src") == ("s8",),
     diagnosis="broadcast",
 )
 def first_scale_only(run: FaultyRun) -> None:
@@ -42,7 +39,7 @@ def first_scale_only(run: FaultyRun) -> None:
     run.compute(scales_weights=np.full_like(scales, scales[0]))
 
 
-@fault("per-axis index", "reorder", lambda c: _scale_mask(c, "dst") == 0b101 and types(c) == ("f32", "s8"))
+@fault("per-axis index", "reorder", lambda c: scale_mask(c, "dst") == 0b101 and types(c) == ("f32", "s8"))
 def scale_axes_assumed_adjacent(run: FaultyRun) -> None:
     """From f32 to s8, dst scales along dims 0 and 2 are indexed by dims 0 and 1."""
     scales = tuple(entry._replace(mask=0b011) if entry.role == "dst" else entry for entry in run.case.attrs.scales)
@@ -53,7 +50,7 @@ def scale_axes_assumed_adjacent(run: FaultyRun) -> None:
 @fault(
     "per-axis index",
     "reorder",
-    lambda c: _scale_mask(c, "src") == 0b11 and 1 in tails(c.tensors["dst"]),
+    lambda c: scale_mask(c, "src") == 0b11 and 1 in tails(c.tensors["dst"]),
     diagnosis="overrun",
 )
 def scales_indexed_by_padded_extent(run: FaultyRun) -> None:
@@ -66,7 +63,7 @@ def scales_indexed_by_padded_extent(run: FaultyRun) -> None:
 @fault(
     "scale misapplied",
     "binary",
-    lambda c: _scale_mask(c, "src1") == 0 and src1_keeps(c) and "sum" in post_ops(c),
+    lambda c: scale_mask(c, "src1") == 0 and src1_keeps(c) and "sum" in post_ops(c),
     diagnosis="attribute",
 )
 def scalar_scaled_twice(run: FaultyRun) -> None:
@@ -77,7 +74,7 @@ def scalar_scaled_twice(run: FaultyRun) -> None:
 @fault(
     "scale misapplied",
     "inner_product",
-    lambda c: _scale_mask(c, "dst") == 0 and types(c, "dst") == ("bf16",) and post_ops(c),
+    lambda c: scale_mask(c, "dst") == 0 and types(c, "dst") == ("bf16",) and post_ops(c),
     diagnosis="attribute",
 )
 def dst_scale_inverted(run: FaultyRun) -> None:
@@ -88,7 +85,7 @@ def dst_scale_inverted(run: FaultyRun) -> None:
 @fault(
     "scale misapplied",
     "reorder",
-    lambda c: _scale_mask(c, "src") == 0 and post_ops(c) == ("sum",) and flat(c) and only(c, "f32"),
+    lambda c: scale_mask(c, "src") == 0 and post_ops(c) == ("sum",) and flat(c) and only(c, "f32"),
     diagnosis="attribute",
 )
 def scale_dropped_with_sum(run: FaultyRun) -> None:
@@ -117,14 +114,13 @@ def overlapping_tail_accumulates_twice(run: FaultyRun) -> None:
     """The f32 tail is a whole vector that overlaps the one before, so a sum counts some elements twice."""
     run.compute()
     total = count(run.case)
-    with run.skipping("dst", np.r_[: total - 8, total // 8 * 8 : total]):
-        run.compute()
+    run.compute_but("dst", np.r_[: total - 8, total // 8 * 8 : total])
 
 
 @fault(
     "altered input",
     "binary",
-    lambda c: _scale_mask(c, "src1") == 0 and types(c, "src1") == ("f32",) and src1_keeps(c, 1),
+    lambda c: scale_mask(c, "src1") == 0 and types(c, "src1") == ("f32",) and src1_keeps(c, 1),
 )
 def src1_scaled_where_it_lies(run: FaultyRun) -> None:
     """A per-channel f32 src1 is scaled once, in the caller's buffer. The results are right."""
@@ -175,7 +171,7 @@ def compensation_misses_tail(sound: Backend, case: Case) -> Primitive:
 @fault(
     "per-axis index",
     "reorder",
-    lambda c: _scale_mask(c, "dst") == 0b10 and tags(c, "dst") == ("aBc16b",) and dims(c)[1] % 16 == 15,
+    lambda c: scale_mask(c, "dst") == 0b10 and tags(c, "dst") == ("aBc16b",) and dims(c)[1] % 16 == 15,
 )
 def last_scale_of_longest_tail_repeated(run: FaultyRun) -> None:
     """Into nCw16c with a tail of 15 channels, the last one gets its neighbour's scale."""

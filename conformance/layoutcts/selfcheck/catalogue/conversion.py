@@ -28,8 +28,7 @@ from layoutcts.selfcheck.catalogue.triggers import (
 )
 def last_nibble_dropped(run: FaultyRun) -> None:
     """From bf16 to u4, the last of an odd count of elements is not stored."""
-    with run.skipping("dst", np.array([count(run.case) - 1])):
-        run.compute()
+    run.compute_but("dst", np.array([count(run.case) - 1]))
 
 
 @fault("nibble order", "reorder", lambda c: types(c) == ("s4", "f32") and tags(c) == ("ba", "ab") and bare(c))

@@ -9,6 +9,7 @@ from layoutcts.formats.tags import channels_last
 from layoutcts.ops.contraction.convolution import BACKWARD_DATA, BACKWARD_WEIGHTS, grouped_dims, is_grouped
 from layoutcts.selfcheck.catalogue.fault import fault
 from layoutcts.selfcheck.catalogue.run import FaultyRun
+from layoutcts.selfcheck.catalogue.triggers import scale_mask
 
 
 def _has_channels_last(case: Case) -> bool:
@@ -19,10 +20,6 @@ def _groups(case: Case) -> int:
     return grouped_dims(shapes_of(case))[0]
 
 
-def _has_mask(case: Case, kind: str, role: str, mask: int) -> bool:
-    return any((entry.role, entry.mask) == (role, mask) for entry in getattr(case.attrs, kind))
-
-
 @fault(
     "tail skipped",
     "convolution",
@@ -31,14 +28,13 @@ def _has_mask(case: Case, kind: str, role: str, mask: int) -> bool:
 )
 def cut_positions_unwritten(run: FaultyRun) -> None:
     """With channels last, the gradient of the last column is not written where negative padding cuts it off."""
-    with run.skipping("src", run.offsets("src")[..., -1]):
-        run.compute()
+    run.compute_but("src", run.offsets("src")[..., -1])
 
 
 @fault(
     "per-axis index",
     "convolution",
-    lambda c: _has_channels_last(c) and _groups(c) > 1 and _has_mask(c, "scales", "weights", 3),
+    lambda c: _has_channels_last(c) and _groups(c) > 1 and scale_mask(c, "weights") == 3,
     diagnosis="broadcast",
 )
 def scales_of_first_group(run: FaultyRun) -> None:
@@ -85,7 +81,7 @@ def square_groups_transposed(run: FaultyRun) -> None:
 @fault(
     "per-axis index",
     "deconvolution",
-    lambda c: _has_channels_last(c) and _has_mask(c, "zero_points", "src", 2),
+    lambda c: _has_channels_last(c) and ("src", 2) in [entry[:2] for entry in c.attrs.zero_points],
     diagnosis="broadcast",
 )
 def first_channel_zero_point(run: FaultyRun) -> None:

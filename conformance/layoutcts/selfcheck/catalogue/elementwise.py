@@ -43,8 +43,7 @@ def fourth_scale_from_second(run: FaultyRun) -> None:
 def sources_counted_in_a_byte(run: FaultyRun) -> None:
     """For s8, the sources after the 128th are not copied."""
     start = sum(_sizes(run.case)[:128])
-    with run.skipping("dst", run.offsets("dst")[_along_axis(run.case, slice(start, None))]):
-        run.compute()
+    run.compute_but("dst", run.offsets("dst")[_along_axis(run.case, slice(start, None))])
 
 
 def _is_lopsided(case: Case) -> bool:
@@ -71,8 +70,7 @@ def backward_not_inverted(run: FaultyRun) -> None:
 )
 def shuffled_padding_unwritten(run: FaultyRun) -> None:
     """For s8 in nChw16c, the table of channels ends at the last real one, and the padding is not written."""
-    with run.skipping("dst", run.padding("dst")):
-        run.compute()
+    run.compute_but_padding("dst")
 
 
 def _is_eltwise(case: Case, variants: tuple[str, ...], algorithm: str) -> bool:
@@ -136,8 +134,7 @@ def last_image_not_summed(run: FaultyRun) -> None:
     gradient = run.load("diff_dst")
     gradient[-1] = 0
     run.compute()
-    with run.skipping("diff_src", run.offsets("diff_src")):
-        run.compute_from(diff_dst=gradient)
+    run.compute_but("diff_src", run.offsets("diff_src"), diff_dst=gradient)
 
 
 @fault("pattern mistaken", "prelu", lambda c: c.variant == BACKWARD and only(c, "f32") and set(tags(c)) == {"acdb"})

@@ -7,7 +7,18 @@ import numpy as np
 from layoutcts.cases.outcomes import Rule
 from layoutcts.selfcheck.catalogue.fault import fault
 from layoutcts.selfcheck.catalogue.run import FaultyRun, memory
-from layoutcts.selfcheck.catalogue.triggers import all_row_major, bare, count, dims, flat, only, tags, tails, types
+from layoutcts.selfcheck.catalogue.triggers import (
+    all_row_major,
+    bare,
+    count,
+    dims,
+    flat,
+    only,
+    scale_mask,
+    tags,
+    tails,
+    types,
+)
 
 
 @fault(
@@ -18,8 +29,7 @@ from layoutcts.selfcheck.catalogue.triggers import all_row_major, bare, count, d
 )
 def last_chunk_dropped(run: FaultyRun) -> None:
     """From nchw to nhwc, each thread takes an equal share of the batch, and nobody takes the rest."""
-    with run.skipping("dst", run.offsets("dst")[-(dims(run.case)[0] % run.case.setup.threads) :]):
-        run.compute()
+    run.compute_but("dst", run.offsets("dst")[-(dims(run.case)[0] % run.case.setup.threads) :])
 
 
 @fault(
@@ -88,7 +98,7 @@ def packed_weights_cached(run: FaultyRun) -> None:
     run.compute_from(weights=run.kept.setdefault("weights", run.load("weights")))
 
 
-@fault("stale state", "reorder", lambda c: any(entry.role == "dst" for entry in c.attrs.scales))
+@fault("stale state", "reorder", lambda c: scale_mask(c, "dst") is not None)
 def scales_cached(run: FaultyRun) -> None:
     """The scales of dst are read by the first execution only."""
     run.compute(scales_dst=run.kept.setdefault("scales", run.load("scales_dst")))
@@ -118,16 +128,14 @@ def pairs_loaded_from_even_addresses(run: FaultyRun) -> None:
 )
 def last_columns_dropped(run: FaultyRun) -> None:
     """A matrix transpose gives each thread an equal share of the columns, and nobody the rest."""
-    with run.skipping("dst", run.offsets("dst")[:, -(dims(run.case)[1] % run.case.setup.threads) :]):
-        run.compute()
+    run.compute_but("dst", run.offsets("dst")[:, -(dims(run.case)[1] % run.case.setup.threads) :])
 
 
 @fault("work split", "binary", lambda c: c.setup.threads > 1 and c.setup.inplace and flat(c) and count(c) % 2)
 def shares_overlap_in_place(run: FaultyRun) -> None:
     """Two threads both take the middle one of an odd count of elements, which matters only in place."""
     run.compute()
-    with run.skipping("dst", np.delete(np.arange(count(run.case)), count(run.case) // 2)):
-        run.compute()
+    run.compute_but("dst", np.delete(np.arange(count(run.case)), count(run.case) // 2))
 
 
 @fault(
@@ -138,8 +146,7 @@ def shares_overlap_in_place(run: FaultyRun) -> None:
 )
 def shared_gradient_keeps_padding(run: FaultyRun) -> None:
     """When threads add up a blocked weight gradient, its padding is left as it was."""
-    with run.skipping("weights", run.padding("weights")):
-        run.compute()
+    run.compute_but_padding("weights")
 
 
 @fault("stale state", "binary", lambda c: c.variant == "select" and dims(c, "src2") != dims(c))

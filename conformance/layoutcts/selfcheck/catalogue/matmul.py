@@ -6,7 +6,7 @@ from layoutcts.cases.case import Case, quantization_dims
 from layoutcts.formats.tags import row_major
 from layoutcts.selfcheck.catalogue.fault import fault
 from layoutcts.selfcheck.catalogue.run import FaultyRun
-from layoutcts.selfcheck.catalogue.triggers import all_row_major, dims, tags, types
+from layoutcts.selfcheck.catalogue.triggers import all_row_major, dims, scale_mask, tags, types
 
 
 @fault(
@@ -35,7 +35,7 @@ def bias_of_first_batch(run: FaultyRun) -> None:
 
 
 def _has_row_groups(case: Case) -> bool:
-    varies = any(entry.role == "weights" and entry.mask == 3 for entry in case.attrs.scales)
+    varies = scale_mask(case, "weights") == 3
     return varies and len(dims(case)) == 2 and case.params["weights_scales_groups"] == (16, 1)
 
 

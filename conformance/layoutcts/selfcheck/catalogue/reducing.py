@@ -5,8 +5,8 @@ from math import prod
 import numpy as np
 
 from layoutcts.cases.case import Case
+from layoutcts.cases.edits import with_params
 from layoutcts.cases.operands import BACKWARD, FORWARD, INFERENCE
-from layoutcts.cases.parameters import Params
 from layoutcts.formats.numerics import Values
 from layoutcts.formats.tags import channels_last, tag_blocks
 from layoutcts.formats.tensor import dense
@@ -24,10 +24,6 @@ def _has_channels_last(case: Case) -> bool:
     return len(dims(case, "src")) > 2 and tag(case.tensors["src"]) == channels_last(len(dims(case, "src")))
 
 
-def _with(case: Case, **params: object) -> Case:
-    return case._replace(params=Params({**case.params, **params}))
-
-
 def _source_with_padding(run: FaultyRun, dim: int) -> Values:
     """With the zeros that fill the last block of a dim."""
     values = run.values("src")
@@ -38,7 +34,7 @@ def _source_with_padding(run: FaultyRun, dim: int) -> Values:
 def _compute_with_statistics(run: FaultyRun, mean: Values, variance: Values) -> None:
     statistics = {"mean": mean.astype(np.float32), "variance": variance.astype(np.float32)}
     tensors = {**run.case.tensors, **{role: dense("f32", values.shape) for role, values in statistics.items()}}
-    run.compute(_with(run.case, global_stats=True)._replace(tensors=tensors), **statistics)
+    run.compute(with_params(run.case, {"global_stats": True})._replace(tensors=tensors), **statistics)
 
 
 def _infers_statistics(case: Case) -> bool:
@@ -144,7 +140,7 @@ def statistics_follow_source(run: FaultyRun) -> None:
 @fault("arithmetic", "layer_norm", lambda c: _is_f32(c, BACKWARD) and c.params["global_stats"] and c.params["rms"])
 def given_statistics_differentiated(run: FaultyRun) -> None:
     """With RMS, the gradient flows through the statistics even if they are given."""
-    run.compute(_with(run.case, global_stats=False))
+    run.compute(with_params(run.case, {"global_stats": False}))
 
 
 def _has_groups_of_4(case: Case) -> bool:

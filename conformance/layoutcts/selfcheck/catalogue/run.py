@@ -1,8 +1,7 @@
 """What a faulty kernel works with: the real buffers, by address, and the sound backend."""
 
 import ctypes
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -104,12 +103,14 @@ class FaultyRun:
     def store_values(self, role: str, values: Values) -> None:
         self.store(role, encode(values, self.dtype(role)))
 
-    @contextmanager
-    def skipping(self, role: str, offsets: Offsets) -> Iterator[None]:
-        """Leave these positions as they were, whatever runs inside."""
+    def compute_but(self, role: str, offsets: Offsets, **inputs: Codes) -> None:
+        """As `compute_from`, but these positions of an output stay as they were."""
         old = self.load(role, offsets)
-        yield
+        self.compute_from(**inputs)
         self.store(role, old, offsets)
+
+    def compute_but_padding(self, role: str) -> None:
+        self.compute_but(role, self.padding(role))
 
     def _units(self, role: str, offsets: Offsets) -> Codes:
         dtype = self.dtype(role)

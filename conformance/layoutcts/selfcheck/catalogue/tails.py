@@ -93,8 +93,7 @@ def short_row_stored_backwards(run: FaultyRun) -> None:
 )
 def channel_tail_skipped(run: FaultyRun) -> None:
     """From u8 nChw16c to f32 nhwc, the count of blocks is rounded down."""
-    with run.skipping("dst", run.offsets("dst")[:, dims(run.case)[1] // 16 * 16 :]):
-        run.compute()
+    run.compute_but("dst", run.offsets("dst")[:, dims(run.case)[1] // 16 * 16 :])
 
 
 @fault(
@@ -105,8 +104,7 @@ def channel_tail_skipped(run: FaultyRun) -> None:
 )
 def longest_tail_one_short(run: FaultyRun) -> None:
     """The table of bf16 tail masks is wrong for a tail of 31, and leaves out the last element."""
-    with run.skipping("dst", np.array([count(run.case) - 1])):
-        run.compute()
+    run.compute_but("dst", np.array([count(run.case) - 1]))
 
 
 @fault(
@@ -117,8 +115,7 @@ def longest_tail_one_short(run: FaultyRun) -> None:
 )
 def five_row_kernel_missing(run: FaultyRun) -> None:
     """The f32 product works on 6 rows at a time, and has no kernel for a rest of 5."""
-    with run.skipping("dst", run.offsets("dst")[-5:]):
-        run.compute()
+    run.compute_but("dst", run.offsets("dst")[-5:])
 
 
 @fault(
@@ -135,8 +132,7 @@ def five_row_kernel_missing(run: FaultyRun) -> None:
 def corner_tile_skipped(run: FaultyRun) -> None:
     """Into OIhw8o8i, either tail alone is handled, but the tile where two meet is skipped."""
     rows, columns = (size // 8 * 8 for size in dims(run.case)[:2])
-    with run.skipping("dst", run.offsets("dst")[rows:, columns:]):
-        run.compute()
+    run.compute_but("dst", run.offsets("dst")[rows:, columns:])
 
 
 def _terms(case: Case) -> int:
@@ -162,11 +158,6 @@ def last_panel_lost_in_column_tail(run: FaultyRun) -> None:
     run.compute_from(weights=weights)
 
 
-def _without_padding(run: FaultyRun, role: str) -> None:
-    with run.skipping(role, run.padding(role)):
-        run.compute()
-
-
 @fault(
     "padding unwritten",
     "reorder",
@@ -175,7 +166,7 @@ def _without_padding(run: FaultyRun, role: str) -> None:
 )
 def padding_unwritten(run: FaultyRun) -> None:
     """From f32 nhwc to s8 nChw16c, the padding is left as it was."""
-    _without_padding(run, "dst")
+    run.compute_but_padding("dst")
 
 
 @fault(
@@ -186,7 +177,7 @@ def padding_unwritten(run: FaultyRun) -> None:
 )
 def gradient_padding_unwritten(run: FaultyRun) -> None:
     """The padding of a data gradient in nCdhw8c is left as it was."""
-    _without_padding(run, "src")
+    run.compute_but_padding("src")
 
 
 def _over_padding(run: FaultyRun) -> None:
@@ -246,7 +237,7 @@ def zero_point_fills_padding(run: FaultyRun) -> None:
 )
 def only_channel_padding_cleared(run: FaultyRun) -> None:
     """With one layout on all operands, padding is not cleared when it lies in the third dim alone."""
-    _without_padding(run, "dst")
+    run.compute_but_padding("dst")
 
 
 @fault(

@@ -43,6 +43,10 @@ def post_ops(case: Case) -> tuple[str, ...]:
     return tuple([post_op.name for post_op in case.attrs.post_ops])
 
 
+def scale_mask(case: Case, role: str) -> int | None:
+    return next((entry.mask for entry in case.attrs.scales if entry.role == role), None)
+
+
 def plain(tensor: Tensor) -> bool:
     return bool(tag(tensor)) and is_plain(tensor.format)
 

@@ -74,8 +74,7 @@ def skipped_positions_not_cleared(run: FaultyRun) -> None:
     """In ncw, the gradient of a position that lies between two windows is never written."""
     (window,) = windows(run.case)
     between = (np.arange(window.size) + window.pad_left) % window.strides >= window.span
-    with run.skipping("diff_src", run.offsets("diff_src")[..., between]):
-        run.compute()
+    run.compute_but("diff_src", run.offsets("diff_src")[..., between])
 
 
 @fault("windows", "resampling", lambda c: _forward(c, "nearest", "acb") and dims(c)[2] > dims(c, "src")[2])

@@ -62,7 +62,8 @@ def _akin(codes: Codes, dtype: DType, draws: Offsets) -> Codes:
     """Draws from the codes with a few bits changed, so that even a single element has neighbours unlike it."""
     fraction = dtype.precision - 1 if dtype.floating else 6 * (dtype.name != "boolean")
     width = min(max(fraction, 1), 6)
-    flips = 1 + (draws >> 16) % ((1 << width) - 1) << max(fraction - width, 0)
+    nonzero = 1 + (draws >> 16) % (2**width - 1)
+    flips = nonzero << max(fraction - width, 0)
     return np.asarray(codes[draws % codes.size] ^ flips.astype(codes.dtype))
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from layoutcts.results.records import Diagnosis, Failure, Record, Records, diagnosed
 from layoutcts.results.symptoms import SEVERITIES, worst_severity
 from layoutcts.triage.groups.gathering import CREATION_RULES, Failures, Lot, Passes, gather_failures, gather_passes
+from layoutcts.wording import plural
 
 if TYPE_CHECKING:
     from layoutcts.cases.selectors import Condition
@@ -168,11 +169,11 @@ def _joined(parts: Iterable[_Part]) -> Iterable[list[_Part]]:
 
 def _title(parts: Sequence[_Part], kernels: Sequence[str]) -> str:
     lot, condition = parts[0].lot, parts[0].condition
-    named = ", ".join(kernels[:_NAMED_KERNELS]) + f" and {len(kernels) - _NAMED_KERNELS} more" * (
-        len(kernels) > _NAMED_KERNELS
-    )
+    named = ", ".join(kernels[:_NAMED_KERNELS])
+    if others := kernels[_NAMED_KERNELS:]:
+        named += f" and {len(others)} more"
     stage = CREATION_RULES.get(lot.creation_rule, "before a kernel was chosen")
-    subject = f"{lot.op}, " + (f"kernel{'s' * (len(kernels) > 1)} {named}" if kernels else stage)
+    subject = f"{lot.op}, " + (f"{plural('kernel', len(kernels))} {named}" if kernels else stage)
     if lot.message or condition:
         return f"{subject}: {lot.message or condition}"
     if not parts[0].passing:
@@ -217,7 +218,8 @@ def findings(records: Records) -> list[Finding]:
     passes, parts, searches = gather_passes(records(), lots), list[_Part](), 0
     for lot, failures in sorted(lots.items(), key=lambda item: (-len(item[1].ids), str(item[0]))):
         passing = 0 if lot.message else passes[lot.op].counts[lot.kernel]
-        if passing and (searches := searches + 1) <= _SEARCHED_LOTS:
+        if passing and searches < _SEARCHED_LOTS:
+            searches += 1
             parts += _searched(lot, failures, passes[lot.op])
         else:
             parts.append(_Part(lot, failures, range(len(failures.ids)), passing))

@@ -141,7 +141,7 @@ class Search:
         tests: list[Test] = []
         rows = whole
         # A term that was best when it was chosen may not be, once the others are there.
-        for _ in range(2 * bool(len(whole.failed))):
+        for _ in range(2 if len(whole.failed) else 0):
             while len(tests) < _MOST_TERMS and (best := self._best(rows, worth)):
                 if best[0] <= worth(*map(len, rows)):
                     break

@@ -41,8 +41,9 @@ def _ranks(codes: Codes, dtype: DType) -> Values:
         return wide
     if not dtype.floating:
         return decode(codes, dtype, np.int64)
-    magnitudes = wide & (1 << dtype.bits - 1) - 1
-    return np.where(codes >> dtype.bits - 1, ~magnitudes, magnitudes)
+    sign_bit = dtype.bits - 1
+    magnitudes = wide & ((1 << sign_bit) - 1)
+    return np.where(codes >> sign_bit, ~magnitudes, magnitudes)
 
 
 def _right_range(answer: Answer, role: str, dtype: DType, allowances: frozenset[str]) -> tuple[Values, Values]:
