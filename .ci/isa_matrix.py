@@ -5,6 +5,7 @@ Usage: isa_matrix.py ENVIRONMENT FOLDER [PYTEST ARGUMENTS]
 
 import argparse
 import csv
+import ctypes
 import json
 import os
 import platform
@@ -43,7 +44,14 @@ def host_features():
         lines = Path("/proc/cpuinfo").read_text().splitlines()
     except OSError:
         return None
-    return {word for line in lines if line.startswith(("flags", "Features")) for word in line.split()[2:]}
+    listed = {word for line in lines if line.startswith(("flags", "Features")) for word in line.split()[2:]}
+    return listed - {"amx_tile"} if "amx_tile" in listed and not may_use_tiles() else listed
+
+
+def may_use_tiles():
+    """A sandbox may list AMX and still refuse it."""
+    arch_prctl, request_permission, tile_data = 158, 0x1023, 18
+    return ctypes.CDLL(None).syscall(arch_prctl, request_permission, tile_data) == 0
 
 
 def is_foreign(name):

@@ -3,7 +3,7 @@ project(layoutcts_builtin LANGUAGES C)
 
 option(LCTS_WERROR "Treat warnings as errors" OFF)
 option(LCTS_SANITIZE "Build with ASan and UBSan" OFF)
-option(LCTS_EMULATE_AVX512 "Build the avx512 kernels over SIMDe, for hosts without AVX-512" OFF)
+option(LCTS_EMULATE_AVX512 "Build the avx512 and amx kernels in portable C, for hosts that lack them" OFF)
 option(LCTS_MINIATURE "Shrink tiles and thresholds, so that small cases test the paths of large ones" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

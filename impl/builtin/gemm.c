@@ -6,6 +6,7 @@
 #include "threads.h"
 #include "tuning.h"
 
+enum { UNIT_ROWS = 32 }; /* that a matrix unit multiplies at once */
 enum { A_MARGIN = 16 }; /* words before each row of A: they keep rows out of each other's cache sets */
 
 typedef struct {
@@ -28,8 +29,12 @@ static recipe recipe_for(const kernels *isa, int a_type, int b_type) {
 int gemm_group(const kernels *isa, int a_type, int b_type) { return recipe_for(isa, a_type, b_type).group; }
 const char *gemm_path(const gemm *product) { return recipe_for(product->isa, product->a.type, product->b.type).path; }
 
+static bool has_unit(const gemm *product) { return product->isa->matrix_unit && gemm_group(product->isa, product->a.type, product->b.type) > 1; }
+
+static int64_t usual_block_words(const gemm *product) { return has_unit(product) ? UNIT_BLOCK_WORDS : BLOCK_WORDS; }
+
 bool gemm_converts(const gemm *product) {
-    return product->k <= BLOCK_WORDS * gemm_group(product->isa, product->a.type, product->b.type);
+    return product->k <= usual_block_words(product) * gemm_group(product->isa, product->a.type, product->b.type);
 }
 
 /* Offsets in one thread's scratch memory. */
@@ -41,10 +46,10 @@ static scratch_plan plan_scratch(const gemm *product) {
     int64_t group = gemm_group(product->isa, product->a.type, product->b.type), words = divide_up(product->k, group);
     int64_t width = product->isa->panel_width, rows = smaller(product->m, MOST_ROWS);
     int64_t a_words = smaller(rows * round_up(smaller(words, LONG_BLOCK_WORDS), 16), A_BLOCK_WORDS) + rows * A_MARGIN;
-    int64_t gathered_words = smaller(words * larger(rows, width), BLOCK_WORDS * width); /* at once, of A or of B */
+    int64_t gathered_words = smaller(words * larger(rows, width), usual_block_words(product) * width); /* at once, of A or of B */
     scratch_plan plan = {0};
     plan.a = reserve(&plan.total, a_words * 4);
-    plan.b = reserve(&plan.total, smaller(words, BLOCK_WORDS) * width * 4);
+    plan.b = reserve(&plan.total, smaller(words, usual_block_words(product)) * width * 4);
     plan.gathered = reserve(&plan.total, gathered_words * 4);
     plan.c = reserve(&plan.total, smaller(rows, BUFFERED_TILES * TILE_ROWS) * width * 4);
     plan.table = reserve(&plan.total, move_table_length(gathered_words * group) * (int64_t)sizeof(move_offset));
@@ -71,7 +76,7 @@ typedef struct {
     int64_t row, rows, step, steps, words; /* the block of A */
     const uint32_t *a;                     /* that block as the tile reads it */
     int64_t a_stride;
-    bool a_is_tiny;
+    bool a_is_tiny, uses_unit;
 } gemm_worker;
 
 static uint8_t *element(const matrix *of, int64_t row, int64_t column) {
@@ -93,7 +98,9 @@ static void pack_rows(gemm_worker *self, int64_t first, int64_t count) {
                             : self->recipe.a_type         ? isa->to_f32[a.type]
                             : a.type == LCTS_U8           ? isa->u8_to_s16
                                                           : isa->s8_to_s16;
-    for (int64_t row = 0; row < count; row++) packed[row * self->a_stride + self->words - 1] = 0;
+    size_t cleared_words = (size_t)(self->uses_unit ? round_up(self->words, 16) - self->words + 1 : 1);
+    if (self->uses_unit ? self->steps % (16 * self->recipe.group) : self->steps % self->recipe.group)
+        for (int64_t row = 0; row < count; row++) memset(packed + row * self->a_stride + self->words - 1, 0, cleared_words * 4);
     if (a.column_stride != 1 && self->steps > 1) {
         matrix rows = widen ? (matrix){self->scratch + self->at.gathered, a.type, self->steps, 1, 0}
                             : (matrix){packed, a.type, self->a_stride * self->recipe.group, 1, 0};
@@ -106,13 +113,13 @@ static void pack_rows(gemm_worker *self, int64_t first, int64_t count) {
         if (widen) widen(element(&a, row, 0), words, (size_t)self->steps);
         else if (a.data != packed) memcpy(words, element(&a, row, 0), (size_t)(self->steps * type_bytes(a.type)));
         if (self->recipe.dot == DOT_BF16) self->a_is_tiny |= isa->has_tiny_bf16(words, (size_t)self->steps);
-        if (self->recipe.dot == DOT_S8_S8) words[-1] = (uint32_t)(-128 * isa->sum_s8((int8_t *)words, (size_t)self->steps));
+        if (self->recipe.dot == DOT_S8_S8 && !self->uses_unit) words[-1] = (uint32_t)(-128 * isa->sum_s8((int8_t *)words, (size_t)self->steps));
     }
 }
 
 /* In strips that are no larger than a block of B, so that they fit the same buffer and table. */
 static void pack_a(gemm_worker *self) {
-    int64_t strip = self->product->isa->panel_width * larger(1, BLOCK_WORDS / self->words);
+    int64_t strip = self->product->isa->panel_width * larger(1, usual_block_words(self->product) / self->words);
     self->a = (uint32_t *)(self->scratch + self->at.a) + A_MARGIN;
     self->a_stride = round_up(self->words, 16) + A_MARGIN;
     self->a_is_tiny = false;
@@ -262,11 +269,15 @@ static void multiply_panel(const gemm_worker *self, int64_t panel) {
     matrix_tile tile = {.a = self->a, .a_stride = self->a_stride, .c_stride = c.row_stride * type_bytes(c.type),
                         .words = self->words, .accumulate = product->accumulate || self->step};
     supply_b(self, panel, tiles, &tile);
-    if (columns < width && holds_sums(self) && self->recipe.listed != LISTED_COUNT && self->rows > 2) {
+    if (columns < width && !self->uses_unit && holds_sums(self) && self->recipe.listed != LISTED_COUNT && self->rows > 2) {
         run_listed_tiles(self, tile.b, width * self->recipe.group * type_bytes(self->recipe.b_type), panel, panel + 1);
         return;
     }
     if (product->bias && !tile.accumulate) tile.bias = (const uint8_t *)(product->bias + panel * width);
+    if (self->uses_unit && !self->a_is_tiny) {
+        tile.c = c.data, tile.to_bf16 = c.type == LCTS_BF16;
+        if (isa->matrix_unit(&tile, self->rows, (int)columns, self->recipe.dot)) return;
+    }
     float last_bias[MAX_PANEL_WIDTH];
     if (tile.bias && columns < width) {
         memset(last_bias, 0, sizeof last_bias);
@@ -324,13 +335,16 @@ static void multiply_blocks(gemm_worker *self, int64_t end_row, int64_t first_pa
     bool streams_b = rows <= TILE_ROWS && b->panel_stride && a->column_stride == 1;
     bool in_pieces = streams_b && widens_b(self) && product->c.type == LCTS_F32;
 
-    int64_t longest = BLOCK_WORDS;
+    self->uses_unit = has_unit(product) && rows > TILE_ROWS && (holds_sums(self) || product->c.type == LCTS_BF16);
+
+    int64_t longest = usual_block_words(product);
     if (in_pieces || (streams_b && !widens_b(self))) longest = LONG_BLOCK_WORDS;
     else if (a_is_unpacked && panels == 1 && b->panel_stride && !widens_b(self)) longest = 4 * BLOCK_WORDS;
     else if (b_is_unpacked && panels > FEW_PANELS) longest = STRIDED_WORDS;
     int64_t block_words = smaller(divide_up(product->k, group), longest);
     int64_t most_rows = smaller(MOST_ROWS, A_BLOCK_WORDS / round_up(block_words, 16));
     int64_t block_rows = divide_up(rows, divide_up(rows, most_rows));
+    if (self->uses_unit) block_rows = smaller(most_rows, round_up(block_rows, UNIT_ROWS));
     for (; self->row < end_row; self->row += self->rows) {
         self->rows = smaller(block_rows, end_row - self->row);
         for (self->step = 0; self->step < product->k; self->step += self->steps) {

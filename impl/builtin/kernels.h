@@ -62,6 +62,11 @@ typedef struct {
 
 typedef void tile_kernel(const matrix_tile *tile, int rows);
 
+/* The same for any number of rows and up to a panel's columns, in a matrix unit such as AMX; `count` is unused. The kind
+ * is one of bytes, without any correction, or DOT_BF16. The rows of A are padded with zeros to whole cache lines, and
+ * have no tiny bf16 value. If B has one, the kernel writes nothing and returns false. */
+typedef bool unit_kernel(const matrix_tile *tile, int64_t rows, int columns, dot_kind kind);
+
 /* How a listed tile multiplies. The first kinds repeat a word of A, as a matrix tile does. Those by lane take as many
  * elements of A as there are columns, each of which meets only its own column. */
 typedef enum {
@@ -103,6 +108,8 @@ typedef void decoding_kernel(const void *from, float *to, int64_t first_row, int
                              const float *zero_points);
 
 typedef struct kernels {
+    /* NULL, or the table that gives every entry but `matrix_unit` and the listed tiles that this one has. */
+    const struct kernels *extends;
     int vector_bytes;
     int panel_width; /* columns of a matrix tile */
 
@@ -144,6 +151,7 @@ typedef struct kernels {
 
     tile_kernel *tile[DOT_COUNT]; /* NULL where the ISA has no such instruction */
     const char *dot_features[DOT_COUNT]; /* what the CPU needs beyond the ISA's own features, or NULL */
+    unit_kernel *matrix_unit;            /* NULL where the ISA has none */
     void (*listed[LISTED_COUNT])(const listed_tile *tile);
     decoding_kernel *decode_rows[TYPE_COUNT]; /* for f32 and the integers of 8 and 4 bits */
     /* sums -= first * first_factor + second * second_factor */

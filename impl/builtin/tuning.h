@@ -46,6 +46,7 @@ enum {
 /* Matrix products. A word is 32 bits of a row of A. */
 enum {
     BLOCK_WORDS = TUNED(256, 8),        /* of the sum, when a block of B is used by several tiles */
+    UNIT_BLOCK_WORDS = TUNED(512, 20),  /* when a matrix unit reads it from the second-level cache */
     LONG_BLOCK_WORDS = TUNED(4096, 16), /* when it is used once, where it lies */
     STRIDED_WORDS = TUNED(16, 3),       /* when its rows lie far apart, and each is a stream to prefetch */
     WIDENED_WORDS = TUNED(4096, 64),    /* of a B that one tile uses, converted at once */

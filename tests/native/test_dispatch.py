@@ -1,5 +1,4 @@
-import csv
-import platform
+import runpy
 from pathlib import Path
 
 import pytest
@@ -11,21 +10,14 @@ from layoutcts.runner.native.problems import problem_struct
 
 REORDER = "reorder/src=f32:ab:6x19/dst=f32:ba:6x19"
 
-with open(Path(__file__).parents[2] / "impl" / "isas.tsv") as table:
-    ISAS = {row["name"]: row for row in csv.DictReader(table, delimiter="\t")}
+MATRIX = runpy.run_path(str(Path(__file__).parents[2] / ".ci" / "isa_matrix.py"))
+ISAS = MATRIX["isas"]()
 
 
 @pytest.fixture(scope="module")
 def host_isas():
     """From worst to best, by the kernel's word and not the library's."""
-    if not Path("/proc/cpuinfo").exists():
-        pytest.skip("this system does not list its CPU's features")
-    features = set(Path("/proc/cpuinfo").read_text().split())
-    return [
-        name
-        for name, row in ISAS.items()
-        if row["architecture"] in ("any", platform.machine()) and features >= set(row["features"].strip("-").split())
-    ]
+    return [name for name in ISAS if not MATRIX["is_foreign"](name) and not MATRIX["why_host_cannot_run"](name)]
 
 
 def opened(backend, isa):
