@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from layoutcts.cases.ids import parse_id
+from layoutcts.cases.registry import parse_case
 from layoutcts.runner.native.library import load
 from layoutcts.runner.native.session import NativeSession
 from layoutcts.runner.protocol import Buffer
@@ -31,7 +31,7 @@ def test_a_bf16_product_keeps_subnormals(builtin, in_src, in_weights, step):
     src, weights, dst = np.zeros((40, 70)), np.zeros((128, 70)), np.ones((40, 128), np.float32)
     src[35, step], weights[100, step] = in_src, in_weights
     primitive = builtin.create(
-        parse_id("inner_product.forward/src=bf16:ab:40x70/weights=bf16:ab:128x70/dst=f32:ab:40x128")
+        parse_case("inner_product.forward/src=bf16:ab:40x70/weights=bf16:ab:128x70/dst=f32:ab:40x128")
     )
     scratch = np.empty(primitive.scratch_bytes + 64, np.uint8)
     scratch = scratch[-scratch.ctypes.data % 64 :]
@@ -44,7 +44,7 @@ def test_a_bf16_product_keeps_subnormals(builtin, in_src, in_weights, step):
 
 @pytest.mark.parametrize(("inputs", "outputs", "side"), [(64, 64, 9), (128, 20, 19), (64, 100, 5)])
 def test_an_int8_convolution_with_whole_tiles_of_channels(builtin, inputs, outputs, side):
-    case = parse_id(
+    case = parse_case(
         f"convolution.inference/src=u8:any:2x{inputs}x{side}x{side}/weights=s8:any:{outputs}x{inputs}x3x3"
         f"/dst=s32:any:2x{outputs}x{side}x{side}/pad_left=1x1/pad_right=1x1"
     )
