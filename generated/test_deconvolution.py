@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_deconvolution.py, operation deconvolution, templates a494a51a668a, text 64af20607f0d
+# file test_deconvolution.py, operation deconvolution, templates 888b14762a90, text 8616ab8e93d0
 """The cases of deconvolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -297,6 +297,19 @@ def sizes__long(axis, size, tuned):
 def unit_dims(dims, kernel, groups, tuned):
     """Dims of size 1, beside which different layouts look alike."""
     return tuned_layer(tuned, dims, groups, kernel)
+
+
+@sweep(
+    path=PATHS[1:4],
+    how=[FLOAT_PASSES[0], *FLOAT_PASSES[4:6], INT8_PASSES[2]],
+    channels=[DENSE[1], GROUPED[0], DEPTHWISE[2]],
+    case=lambda path, how, channels: variations.in_turn(
+        layer(path, (1, 1, 1, 5), how, channels, window(2)), layouts.odd_unit_strides
+    ),
+)
+def unit_dims__strides(path, how, channels, case):
+    """Strides that mean nothing, as that of a batch of 1 does x the plain paths x passes x groups."""
+    return case
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_reduction.py, operation reduction, templates 83754a8a0a4e, text 4603d4b013de
+# file test_reduction.py, operation reduction, templates cf0bf03e3ead, text 4d499736be10
 """The cases of reduction. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -483,6 +483,12 @@ def product(rank, src, dst, ragged, how, mix):
 def folds(tag, dims, fold, how):
     """Every set of folded dims x the usual tags x modes."""
     return build(tag, dims, how, fold)
+
+
+@sweep(tag=tables.vector_blocks(*RANKS), dim=lambda tag: range(tag_rank(tag)))
+def folds__within_a_block(tag, dim):
+    """`any` beside each dim folded from less than a block, where two strides of src are equal."""
+    return build(tag, (2,) * tag_rank(tag), MODES[0], mode(dst_ones=1 << dim, dst_tag="any"))
 
 
 @sweep(
