@@ -23,7 +23,7 @@ from layoutcts.formats.tensor import ANY, HOST_SCALAR, STRIDED, Tensor, dims_tex
 Value = str | int  # a flag is a bool
 Values = tuple[Value, ...]  # none where a case lacks the subject, several where it has several
 Kind = Literal["flag", "number", "word"]
-Aspect = Literal["whole", "dtype", "format", "dims", "layout"]
+Aspect = Literal["whole", "dtype", "format", "dims", "layout", "ones", "pattern"]
 Parts = tuple[tuple[str, Aspect], ...]  # of an id: a field's key, and what of it
 
 NONE = "none"
@@ -40,13 +40,24 @@ class Feature(NamedTuple):
     of_tensor: Callable[[Tensor], Value | Values] | None = None  # where one role's tensor is all that it reads
 
 
+@lru_cache(maxsize=1 << 16)
 def aspect_of(text: str, aspect: Aspect) -> str:
-    """A part of a tensor's text."""
+    """A part of a tensor's text. `ones` tells which dims are 0, 1 or more; a dense tensor's `pattern` adds its tag."""
     if aspect == "whole":
         return text
     if aspect == "layout":
         return text.partition(":")[2]
-    return f"{text}:".split(":")[("dtype", "format", "dims").index(aspect)]
+    dtype, tag, dims, *modifiers = f"{text}::".split(":")
+    if aspect == "pattern":
+        return text if modifiers[0] or tag.startswith(STRIDED) else f"{tag}:{_with_twos(dims)}"
+    if aspect == "ones":
+        return _with_twos(dims)
+    return {"dtype": dtype, "format": tag, "dims": dims}[aspect]
+
+
+@lru_cache(maxsize=8192)
+def _with_twos(dims: str) -> str:
+    return dims_text(tuple(min(size, 2) for size in _numbers(dims)))
 
 
 @lru_cache(maxsize=8192)
@@ -114,10 +125,10 @@ def _has_gaps(tensor: Tensor) -> bool:
 
 
 # A reader gives one value, or a tuple of them.
-_Reader = Callable[[Tensor], Value | Values]
+Reader = Callable[[Tensor], Value | Values]
 
 
-def _of_extent(name: str, aspect: Aspect, extents: Callable[[Tensor], Dims]) -> dict[str, tuple[Kind, Aspect, _Reader]]:
+def _of_extent(name: str, aspect: Aspect, extents: Callable[[Tensor], Dims]) -> dict[str, tuple[Kind, Aspect, Reader]]:
     """Its size, and the largest power of two that divides it, which tells whether a vector loop leaves a tail."""
     return {
         f"{name}_size": ("number", aspect, extents),
@@ -129,7 +140,7 @@ def _dim(dim: int, tensor: Tensor) -> Dims:
     return tensor.dims[dim : dim + 1]
 
 
-_OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
+_OF_A_TENSOR: dict[str, tuple[Kind, Aspect, Reader]] = {
     "present": ("flag", "dtype", lambda tensor: True),
     "dtype": ("word", "dtype", lambda tensor: tensor.dtype),
     "float": ("flag", "dtype", lambda tensor: DTYPES[tensor.dtype].floating),
@@ -139,20 +150,20 @@ _OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
     "strided": ("flag", "format", lambda tensor: tensor.format == STRIDED),
     "row_major": ("flag", "format", lambda tensor: tensor.format == row_major(len(tensor.dims))),
     "channels_last": ("flag", "format", _channels_last),
-    "contiguous_rows": ("flag", "whole", lambda tensor: leading_dimension(tensor, tensor.dtype) > 0),
+    "contiguous_rows": ("flag", "pattern", lambda tensor: leading_dimension(tensor, tensor.dtype) > 0),
     "permuted": ("flag", "format", lambda tensor: list(_order(tensor)) != sorted(_order(tensor))),
-    "offset": ("flag", "layout", lambda tensor: tensor.offset > 0),
-    "explicit_padding": ("flag", "layout", lambda tensor: bool(tensor.pad_lower or tensor.pad_upper)),
-    "starts_late": ("flag", "layout", lambda tensor: bool(tensor.offset or tensor.pad_lower)),
-    "window_dim": ("word", "layout", _window_dims),
-    "view": ("flag", "layout", lambda tensor: tensor.is_view or _has_gaps(tensor)),
-    "gaps": ("flag", "layout", _has_gaps),
-    "zero_stride": ("flag", "layout", lambda tensor: tensor.stored_dims != tensor.dims),
-    "runtime": ("flag", "layout", lambda tensor: tensor.runtime),
+    "offset": ("flag", "pattern", lambda tensor: tensor.offset > 0),
+    "explicit_padding": ("flag", "pattern", lambda tensor: bool(tensor.pad_lower or tensor.pad_upper)),
+    "starts_late": ("flag", "pattern", lambda tensor: bool(tensor.offset or tensor.pad_lower)),
+    "window_dim": ("word", "pattern", _window_dims),
+    "view": ("flag", "pattern", lambda tensor: tensor.is_view or _has_gaps(tensor)),
+    "gaps": ("flag", "pattern", _has_gaps),
+    "zero_stride": ("flag", "pattern", lambda tensor: tensor.stored_dims != tensor.dims),
+    "runtime": ("flag", "pattern", lambda tensor: tensor.runtime),
     "padded": ("flag", "layout", lambda tensor: bool(_padded_dims(tensor))),
     "block_count": ("number", "format", lambda tensor: len(_blocks(tensor))),
     "blocked_dims": ("word", "format", lambda tensor: _letters(sorted({dim for _, dim in _blocks(tensor)}))),
-    "inner_dim": ("word", "layout", lambda tensor: _letters(_inner_dims(tensor))),
+    "inner_dim": ("word", "pattern", lambda tensor: _letters(_inner_dims(tensor))),
     "outer_dim": ("word", "format", lambda tensor: _letters(_order(tensor)[:1])),
     "inner_block": ("number", "format", lambda tensor: blocks[-1][0] if (blocks := _blocks(tensor)) else 1),
     "blocks": ("word", "format", lambda tensor: "".join(f"{n}{LETTERS[d]}" for n, d in _blocks(tensor)) or NONE),
@@ -160,9 +171,9 @@ _OF_A_TENSOR: dict[str, tuple[Kind, Aspect, _Reader]] = {
     "order_without_a": ("word", "format", lambda tensor: _letters(filter(None, _order(tensor)))),
     "tag": ("word", "format", lambda tensor: tensor.format),
     "padded_dim": ("word", "layout", lambda tensor: tuple(LETTERS[dim] for dim in _padded_dims(tensor))),
-    "rank": ("number", "dims", lambda tensor: len(tensor.dims)),
-    "unit_dim": ("word", "dims", lambda tensor: tuple(LETTERS[d] for d, n in enumerate(tensor.dims) if n == 1)),
-    "long_dims": ("word", "dims", lambda tensor: _letters(d for d, n in enumerate(tensor.dims) if n > 1)),
+    "rank": ("number", "ones", lambda tensor: len(tensor.dims)),
+    "unit_dim": ("word", "ones", lambda tensor: tuple(LETTERS[d] for d, n in enumerate(tensor.dims) if n == 1)),
+    "long_dims": ("word", "ones", lambda tensor: _letters(d for d, n in enumerate(tensor.dims) if n > 1)),
     **{key: row for dim in range(5) for key, row in _of_extent(LETTERS[dim], "dims", partial(_dim, dim)).items()},
     **_of_extent("inner", "layout", lambda tensor: tuple(tensor.dims[dim] for dim in _inner_dims(tensor))),
     **_of_extent("spatial", "dims", lambda tensor: (prod(tensor.dims[2:]),) * (len(tensor.dims) > 2)),
@@ -178,14 +189,14 @@ _MASKS = {
     "zero_point_mask_split": "zero_points",
 }
 # Of the dim that the operation's axis names.
-_ALONG_AXIS: dict[str, tuple[Kind, Callable[[Tensor, int], Value]]] = {
-    "axis_inner": ("flag", lambda tensor, axis: axis in _inner_dims(tensor)),
-    "axis_blocked": ("flag", lambda tensor, axis: any(dim == axis for _, dim in _blocks(tensor))),
-    "axis_padded": ("flag", lambda tensor, axis: axis in _padded_dims(tensor)),
-    "axis_last": ("flag", lambda tensor, axis: axis == len(tensor.dims) - 1),
-    "axis_size": ("number", lambda tensor, axis: tensor.dims[axis]),
+ALONG_AXIS: dict[str, tuple[Kind, Aspect, Callable[[Tensor, int], Value]]] = {
+    "axis_inner": ("flag", "pattern", lambda tensor, axis: axis in _inner_dims(tensor)),
+    "axis_blocked": ("flag", "pattern", lambda tensor, axis: any(dim == axis for _, dim in _blocks(tensor))),
+    "axis_padded": ("flag", "layout", lambda tensor, axis: axis in _padded_dims(tensor)),
+    "axis_last": ("flag", "ones", lambda tensor, axis: axis == len(tensor.dims) - 1),
+    "axis_size": ("number", "dims", lambda tensor, axis: tensor.dims[axis]),
 }
-TENSOR_FEATURES = (*_OF_A_TENSOR, *_AGAINST_RESULT, *_MASKS, *_ALONG_AXIS)
+TENSOR_FEATURES = (*_OF_A_TENSOR, *_AGAINST_RESULT, *_MASKS, *ALONG_AXIS)
 
 
 @lru_cache(maxsize=256)
@@ -213,7 +224,7 @@ def _tensors(subject: str, fields: Fields) -> list[Tensor]:
     return [tensor_in_id(fields[subject])] if subject in fields else []
 
 
-def _read_each(subject: str, read: _Reader, fields: Fields) -> Values:
+def _read_each(subject: str, read: Reader, fields: Fields) -> Values:
     if subject in fields:  # the usual way, kept short
         value = read(tensor_in_id(fields[subject]))
         return value if isinstance(value, tuple) else (value,)
@@ -266,12 +277,12 @@ def _tensor_feature(subject: str, name: str) -> Feature:
         return Feature(full, kind, partial(_masks, subject, _MASKS[name], kind), ((_MASKS[name], "whole"),))
     if name in _AGAINST_RESULT:
         kind = _AGAINST_RESULT[name]
-        results: Parts = tuple({(role, "dims"): None for op in _declarations() for role in _result_roles(op)})
-        return Feature(full, kind, partial(_broadcast, subject, kind), reading("dims", *results, *_OP))
-    if name in _ALONG_AXIS:
-        kind, along = _ALONG_AXIS[name]
+        results: Parts = tuple({(role, "ones"): None for op in _declarations() for role in _result_roles(op)})
+        return Feature(full, kind, partial(_broadcast, subject, kind), reading("ones", *results, *_OP))
+    if name in ALONG_AXIS:
+        kind, aspect, along = ALONG_AXIS[name]
         axes: Parts = tuple({(op.axis_parameter, "whole"): None for op in _declarations() if op.axis_parameter})
-        return Feature(full, kind, partial(_along_axis, subject, along), reading("layout", *axes, *_OP))
+        return Feature(full, kind, partial(_along_axis, subject, along), reading(aspect, *axes, *_OP))
     kind, aspect, read = _OF_A_TENSOR[name]
     return Feature(
         full, kind, partial(_read_each, subject, read), reading(aspect), None if subject in (POST, TENSOR) else read
@@ -305,7 +316,7 @@ def _all_dims(fields: Fields) -> list[tuple[int, ...]]:
 
 
 _OP: Parts = (("op", "whole"),)
-_ALL_DIMS: Parts = ((TENSOR, "dims"),)
+_ALL_DIMS: Parts = ((TENSOR, "ones"),)
 CASE_FEATURES = {
     feature.name: feature
     for feature in (

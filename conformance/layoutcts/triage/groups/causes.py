@@ -14,6 +14,7 @@ from layoutcts.triage.groups.table import table_of
 _SAMPLE = 10_000  # of the failures, of the passes near them, and of the other passes
 _MOST_CAUSES = 8
 _LEAST_FAILURES = 5  # something fits any handful, so fewer get a condition only if it is one exact term
+_LEAST_FOR_ONE_TERM = 2
 _MOST_PASSES = 4  # for each failure; a condition that more passes meet explains nothing...
 _RARE = 200  # ...unless it holds for under 1 in this many of them
 
@@ -29,6 +30,8 @@ def sample(rows: Numbers) -> Numbers:
 
 
 def _conditions(failed: Population, passed: Population) -> Iterator[Condition]:
+    if failed.size < _LEAST_FOR_ONE_TERM:
+        return
     search = Search(table_of(failed, passed))
     rows = Rows(np.arange(failed.size), failed.size + np.arange(passed.size))
     for _ in range(2 * _MOST_CAUSES):
@@ -37,7 +40,7 @@ def _conditions(failed: Population, passed: Population) -> Iterator[Condition]:
         tests = search.purer(rows, tests)
         met = search.narrowed(rows, tests)
         plain = len(tests) == 1 and not len(met.passed)
-        if len(met.failed) >= (2 if plain else _LEAST_FAILURES):
+        if len(met.failed) >= (_LEAST_FOR_ONE_TERM if plain else _LEAST_FAILURES):
             yield search.condition(tests)
         rows = rows._replace(failed=np.setdiff1d(rows.failed, met.failed, assume_unique=True))
 

@@ -2,8 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
 from hashlib import blake2b
 from itertools import count
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ from layoutcts.cases.features import (
     Aspect,
     Feature,
     Parts,
+    Reader,
+    Value,
     Values,
     aspect_of,
     feature_named,
@@ -29,6 +31,8 @@ from layoutcts.cases.selectors import Condition, Term
 from layoutcts.triage.groups.ids import Ids
 
 Numbers = NDArray[Any]
+
+_MOST_DIRECT_KEYS = 1 << 22  # for more, sorting is quicker than a table
 
 
 class Coded(NamedTuple):
@@ -46,7 +50,7 @@ def coded(items: Sequence[Any]) -> Coded:
 
 def _renumbered(keys: Numbers) -> tuple[Numbers, Numbers]:
     """Equal keys get one number, counting from 0. Also the place of one key for each number."""
-    if keys.max(initial=0) > 1 << 22:
+    if keys.max(initial=0) > _MOST_DIRECT_KEYS:
         numbers = np.unique(keys, return_inverse=True)[1].astype(np.int32)
     else:
         used = np.zeros(keys.max(initial=0) + 1, bool)
@@ -59,10 +63,14 @@ def _renumbered(keys: Numbers) -> tuple[Numbers, Numbers]:
 
 def _combinations(size: int, parts: Iterable[Numbers]) -> tuple[Numbers, Numbers]:
     """As `_renumbered`, for keys of several parts."""
-    numbers, examples = np.zeros(size, np.int32), np.zeros(min(size, 1), np.int32)
+    keys, bound = np.zeros(size, np.int64), 1
     for part in parts:
-        numbers, examples = _renumbered(numbers.astype(np.int64) * (int(part.max(initial=0)) + 1) + part)
-    return numbers, examples
+        if bound > size:
+            numbers, examples = _renumbered(keys)
+            keys, bound = numbers.astype(np.int64), len(examples)
+        choices = int(part.max(initial=0)) + 1
+        keys, bound = keys * choices + part, bound * choices
+    return _renumbered(keys)
 
 
 def _rows(columns: Sequence[Coded], places: Numbers) -> Iterable[tuple[Any, ...]]:
@@ -70,11 +78,29 @@ def _rows(columns: Sequence[Coded], places: Numbers) -> Iterable[tuple[Any, ...]
     return zip(*lists, strict=True) if lists else [()] * len(places)
 
 
-def _of_tensors(features: list[Feature], rows: Iterable[tuple[str | None]]) -> Iterator[Coded]:
-    """A feature at a time, which spares most of the calls. Each row is a tensor's text."""
-    tensors = [text and tensor_in_id(text) for (text,) in rows]
-    for read in filter(None, (feature.of_tensor for feature in features)):
-        distinct, indices = coded([read(tensor) if tensor else () for tensor in tensors])
+def _standing_for(text: str, aspect: Aspect) -> str:
+    """One tensor for all that have the same dims, or the same layout."""
+    if aspect == "dims":
+        return f"f32:any:{aspect_of(text, aspect)}"
+    return f"f32:{aspect_of(text, aspect)}" if aspect == "layout" else text
+
+
+@cache
+def _remembering(readers: tuple[Reader, ...]) -> Callable[[str | None], tuple[Value | Values, ...]]:
+    """Roles and kernels share many of their tensors, so each is read once."""
+
+    @lru_cache(maxsize=1 << 15)
+    def read_all(text: str | None) -> tuple[Value | Values, ...]:
+        tensor = text and tensor_in_id(text)
+        return tuple([read(tensor) if tensor else () for read in readers])
+
+    return read_all
+
+
+def _of_tensors(features: list[Feature], texts: Iterable[str | None]) -> Iterator[Coded]:
+    rows = list(map(_remembering(tuple(filter(None, (feature.of_tensor for feature in features)))), texts))
+    for place in range(len(features)):
+        distinct, indices = coded([row[place] for row in rows])
         yield Coded([value if isinstance(value, tuple) else (value,) for value in distinct], indices)
 
 
@@ -172,8 +198,10 @@ class Population:
             keys = [key for key, _ in parts]
             rows = _rows([self._fields[key] for key in keys], examples)
             features = list(map(feature_named, members))
-            of_one_tensor = len(keys) == 1 and all(feature.of_tensor for feature in features)
-            columns = _of_tensors(features, rows) if of_one_tensor else _of_fields(features, keys, rows)
+            if len(keys) == 1 and all(feature.of_tensor for feature in features):
+                columns = _of_tensors(features, (text and _standing_for(text, parts[0][1]) for (text,) in rows))
+            else:
+                columns = _of_fields(features, keys, rows)
             for name, (distinct, indices) in zip(members, columns, strict=True):
                 self._known[name] = Coded(distinct, indices.astype(np.min_scalar_type(len(distinct)))[classes])
 

@@ -7,7 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutcts.cases.features import CASE_FEATURES, POST, TENSOR, TENSOR_FEATURES, Value, feature_named
+from layoutcts.cases.features import (
+    ALONG_AXIS,
+    CASE_FEATURES,
+    POST,
+    TENSOR,
+    TENSOR_FEATURES,
+    Value,
+    feature_named,
+    parameters_by_name,
+)
+from layoutcts.cases.parameters import Axis
 from layoutcts.cases.selectors import Term
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.triage.groups.population import Numbers, Population, coded
@@ -118,12 +128,19 @@ def _all_columns(cases: Population, failing: int) -> Iterator[tuple[Column, Numb
     """The plainer ones first."""
     subjects = cases.subjects if len(cases.subjects) <= _MOST_SUBJECTS else []
     names = [*CASE_FEATURES, *cases.parameters]
+    has_axis = any(isinstance(each, Axis) for name in cases.parameters for each in parameters_by_name()[name])
     for name in TENSOR_FEATURES:
-        if name != "dims":  # a list of shapes is a list of cases, not a cause
+        # A list of shapes is a list of cases, not a cause.
+        if name != "dims" and (has_axis or name not in ALONG_AXIS):
             shared = feature_named(f"{TENSOR}.{name}").kind == "flag" or name.endswith(("dtype", "bits", "_mask"))
             names += [f"{subject}.{name}" for subject in subjects + [TENSOR] * shared]
     vectors = _vectors(cases, subjects)
-    names = [name for name in names if not any((role, "dims") in feature_named(name).reads for role in vectors)]
+    of_vectors = {(role, aspect) for role in vectors for aspect in ("dims", "ones")}
+    names = [
+        name
+        for name in names
+        if of_vectors.isdisjoint(feature_named(name).reads) or name.partition(".")[2] in ALONG_AXIS
+    ]
     cases.study(name for name in names if not name.startswith(f"{TENSOR}."))
     for name in names:
         if subjects and name == f"{subjects[0]}.block_count":
