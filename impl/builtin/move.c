@@ -1,18 +1,7 @@
 #include "move.h"
 
 #include "kernels.h"
-
-typedef struct {
-    move_axis *at;
-    int count;
-} axis_list;
-
-static move_axis take_axis(axis_list *axes, int index) {
-    move_axis taken = axes->at[index];
-    axes->count--;
-    for (int i = index; i < axes->count; i++) axes->at[i] = axes->at[i + 1];
-    return taken;
-}
+#include "permute.h"
 
 static void merge_axes(axis_list *axes) {
     int kept = 0;
@@ -25,42 +14,6 @@ static void merge_axes(axis_list *axes) {
             axes->at[kept++] = next;
     }
     axes->count = kept;
-}
-
-/* Writes the offset of every combination of indices, the first axis varying fastest, and returns their number. */
-static int64_t list_offsets(const move_axis *axes, int count, move_offset *table) {
-    int64_t length = 1;
-    table[0] = (move_offset){0, 0};
-    for (int i = 0; i < count; i++) {
-        move_axis axis = axes[i];
-        move_offset *next = table + length;
-        for (int64_t step = 1; step < axis.count; step++)
-            for (int64_t j = 0; j < length; j++)
-                *next++ = (move_offset){table[j].from + step * axis.from, table[j].to + step * axis.to};
-        length *= axis.count;
-    }
-    return length;
-}
-
-/* The inner loop is the fastest axis that is long enough to pay for starting it, or else the longest. */
-static void plan_positions(move *plan, axis_list *axes, move_offset *table) {
-    int inner = 0;
-    for (int i = 1; i < axes->count && axes->at[inner].count < (plan->run >= CACHE_LINE ? 2 : 4); i++)
-        if (axes->at[i].count > axes->at[inner].count) inner = i;
-    plan->inner = axes->count ? take_axis(axes, inner) : (move_axis){1, 0, 0};
-    plan->outer = table;
-    plan->outer_count = list_offsets(axes->at, axes->count, table);
-}
-
-static int find_stride(const axis_list *axes, bool of_source, int64_t stride) {
-    for (int i = 0; i < axes->count; i++)
-        if ((of_source ? axes->at[i].from : axes->at[i].to) == stride) return i;
-    return -1;
-}
-
-static axis_list copy_axes(const axis_list *axes, move_axis *storage) {
-    for (int i = 0; i < axes->count; i++) storage[i] = axes->at[i];
-    return (axis_list){storage, axes->count};
 }
 
 static bool fills_squares(const move *plan, const kernels *isa) {
@@ -78,8 +31,8 @@ static void choose_transpose(move *plan) {
 
 /* Grows a contiguous span on each side from distinct axes. Once the target's fills a vector, the source's comes first,
  * because the inner loop runs along it. */
-static bool plan_transpose(move *plan, const axis_list *all, int least_target_bytes, int least_source_bytes, move_offset *table) {
-    int64_t ample_bytes = larger(plan->isa->vector_bytes, least_target_bytes);
+static bool plan_transpose(move *plan, const axis_list *all, int ample_bytes, int least_target_bytes, int least_source_bytes,
+                           move_offset *table) {
     move_axis storage[MAX_MOVE_AXES], spans[2][MAX_MOVE_AXES];
     axis_list rest = copy_axes(all, storage);
     int64_t bytes[2] = {plan->element_bytes, plan->element_bytes};
@@ -110,31 +63,18 @@ static bool plan_transpose(move *plan, const axis_list *all, int least_target_by
     return true;
 }
 
-/* Splits the binary digit with the given stride off its axis. */
-static bool take_digit(axis_list *axes, bool of_source, int64_t stride, move_axis *digit) {
-    int index = find_stride(axes, of_source, stride);
-    if (index < 0 || axes->at[index].count % 2) return false;
-    move_axis *axis = &axes->at[index];
-    *digit = (move_axis){2, axis->from, axis->to};
-    *axis = (move_axis){axis->count / 2, axis->from * 2, axis->to * 2};
-    if (axis->count == 1) take_axis(axes, index);
-    return true;
-}
-
 static int parts_of(const kernels *isa) { return isa->vector_bytes / LANE_BYTES; }
 
 /* Spreads the parts of a vector along the fastest axis that they divide. Failing that, they all do the same. */
-static move_offset take_parts(move *plan, axis_list *axes) {
+static move_offset take_parts(const move *plan, axis_list *axes) {
+    int parts = parts_of(plan->isa);
     for (int i = 0; i < axes->count; i++) {
         move_axis axis = axes->at[i];
-        if (axis.count % parts_of(plan->isa->narrower)) continue;
-        if (axis.count % parts_of(plan->isa)) plan->isa = plan->isa->narrower;
-        int parts = parts_of(plan->isa);
+        if (axis.count % parts) continue;
         axes->at[i] = (move_axis){axis.count / parts, axis.from * parts, axis.to * parts};
         if (axis.count == parts) take_axis(axes, i);
         return (move_offset){axis.from, axis.to};
     }
-    plan->isa = plan->isa->narrower;
     return (move_offset){0, 0};
 }
 
@@ -144,6 +84,7 @@ static bool plan_shuffle(move *plan, const axis_list *all, move_offset *table) {
     move_axis storage[MAX_MOVE_AXES], staying[4], entering[4], source_digits[4];
     axis_list rest = copy_axes(all, storage), leaving = {source_digits, 0};
     int stay_count = 0, stages = 0;
+    if (!plan->isa->narrower->move[MOVE_SHUFFLE]) return false;
     for (int stride = 1; stride < LANE_BYTES; stride *= 2) {
         if (stride < plan->element_bytes)
             source_digits[leaving.count] = (move_axis){2, stride, stride};
@@ -169,6 +110,7 @@ static bool plan_shuffle(move *plan, const axis_list *all, move_offset *table) {
     for (int i = 0; i < LANE_BYTES; i++) plan->after[places[i].to] = (uint8_t)i;
 
     plan->kind = MOVE_SHUFFLE;
+    plan->isa = plan->isa->narrower;
     plan->stages = stages;
     plan->next_part = take_parts(plan, &rest);
     plan->rows = table;
@@ -176,6 +118,48 @@ static bool plan_shuffle(move *plan, const axis_list *all, move_offset *table) {
     plan->columns = table;
     table += list_offsets(leaving.at, stages, table);
     plan_positions(plan, &rest, table);
+    return true;
+}
+
+/* Runs that one element fills, with gaps between them, take one masked store for as many as lie in a vector. */
+static bool plan_dots(move *plan, axis_list *axes) {
+    if (!plan->isa->move[MOVE_DOTS] || plan->run >= CACHE_LINE) return false;
+    plan->target_mask = (UINT64_C(1) << plan->run) - 1;
+    int64_t covered = plan->run;
+    for (move_axis digit; axes->count && !axes->at[0].from;) {
+        int64_t stride = axes->at[0].to;
+        bool fits = stride >= covered && stride + covered <= CACHE_LINE && stride % plan->element_bytes == 0;
+        if (!fits || !take_digit(axes, false, stride, &digit)) break;
+        plan->target_mask |= plan->target_mask << digit.to;
+        covered += digit.to;
+    }
+    return covered > plan->run;
+}
+
+/* The moves that rearrange 16 bytes at a time. */
+static bool plan_in_parts(move *plan, const axis_list *axes, move_offset *table) {
+    const kernels *isa = plan->isa;
+    if (plan->run == LANE_BYTES && parts_of(isa) > 1) {
+        plan->element_bytes = LANE_BYTES;
+        return plan_transpose(plan, axes, CACHE_LINE, CACHE_LINE, CACHE_LINE, table);
+    }
+    if (plan->run != plan->element_bytes || axes->at[0].to != plan->run) return false;
+    int whole = isa->vector_bytes, half = isa->narrower->vector_bytes;
+    return plan_transpose(plan, axes, whole, half, CACHE_LINE, table) ||
+           (half < whole && plan_transpose(plan, axes, half, half, CACHE_LINE, table)) || plan_shuffle(plan, axes, table) ||
+           plan_transpose(plan, axes, whole, LANE_BYTES, 3, table);
+}
+
+/* A permutation is best if it fills half of its vectors. Otherwise it may still beat a copy of each run. */
+static bool plan_in_registers(move *plan, const axis_list *axes, int64_t volume, move_offset *table) {
+    permutation found;
+    int64_t bytes = plan->run;
+    for (int i = 0; i < axes->count; i++) bytes *= axes->at[i].count;
+    bool permutes = plan->isa->move[MOVE_PERMUTE] && find_permutation(&found, axes, plan->run, move_table_length(volume));
+    bool is_full = permutes && found.vectors * CACHE_LINE <= 2 * bytes;
+    if (!is_full && plan_in_parts(plan, axes, table)) return true;
+    if (!permutes || found.vectors * (found.stages + 2) > bytes / plan->run) return false;
+    plan_permutation(plan, &found, table);
     return true;
 }
 
@@ -192,23 +176,21 @@ void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, c
     plan->isa = isa;
     plan->run = plan->element_bytes = element_bytes;
     plan->reach = 0;
+    plan->ahead = (move_offset){0, 0};
+    plan->prefetches = false;
     if (rest.count && axes[0].to == element_bytes && axes[0].from == element_bytes) {
         plan->run *= take_axis(&rest, 0).count;
         /* A short run that both sides share is just a wider element. */
         if (plan->run == 2 || plan->run == 4 || plan->run == 8) plan->element_bytes = (int)plan->run;
     }
-    if (plan->run == plan->element_bytes && rest.count && axes[0].to == plan->run) {
-        if (axes[0].from == 0) {
+    if (plan->run == plan->element_bytes && rest.count && axes[0].from == 0) {
+        if (axes[0].to == plan->run) {
             plan->kind = MOVE_FILL;
             plan->run *= take_axis(&rest, 0).count;
-        } else if (parts_of(isa) && volume >= 64) {
-            if (plan_transpose(plan, &rest, isa->narrower->vector_bytes, CACHE_LINE, table) || plan_shuffle(plan, &rest, table) ||
-                plan_transpose(plan, &rest, LANE_BYTES, 3, table))
-                return;
         }
-    } else if (plan->run == LANE_BYTES && parts_of(isa) > 1 && volume >= 64) {
-        plan->element_bytes = LANE_BYTES;
-        if (plan_transpose(plan, &rest, CACHE_LINE, CACHE_LINE, table)) return;
+        if (plan_dots(plan, &rest)) plan->kind = MOVE_DOTS;
+    } else if (rest.count && plan->run < CACHE_LINE && parts_of(isa) && volume >= 64) {
+        if (plan_in_registers(plan, &rest, volume, table)) return;
     }
     plan_positions(plan, &rest, table);
 }

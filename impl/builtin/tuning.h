@@ -15,6 +15,8 @@
 enum {
     TILE_BYTES = TUNED(16 << 10, 1024),     /* a source and a target tile fit in the first-level cache */
     SMALL_TILE_BYTES = TUNED(2 << 10, 256), /* out of cache, short phases let reading overlap writing */
+    PREFETCHED_TILE_BYTES = TUNED(4 << 10, 512), /* two such tiles and the next two share the first-level cache */
+    DISTRICT_BYTES = TUNED(1 << 20, 4096),  /* the TLB reaches over the pages of a source's and a target's */
     LONG_STRETCH = 256,                     /* bytes that main memory delivers efficiently */
     SEGMENT = TUNED(1024, 64),              /* elements that go through the steps together */
     THREAD_ELEMENTS = TUNED(16 << 10, 16),  /* fewer are done sooner than a thread wakes */
@@ -23,8 +25,9 @@ enum {
 #define LARGE_COPY_BYTES TUNED(2 * host.second_cache_bytes, 1024)
 #define LARGE_TILE_BYTES TUNED(host.second_cache_bytes / 16, 512)
 
-/* An Intel core has few misses under way at once, and prefetches and streaming stores use them up. Its own prefetchers
- * do better, and its string instructions write whole lines without reading them first. */
+/* An Intel core has few misses under way at once, and bursts of prefetches and streaming stores use them up. It does
+ * better with a prefetch beside each access, and its string instructions write whole lines without reading them first. */
+#define PREFETCHED_BYTES TUNED(host.is_intel ? LARGE_COPY_BYTES : INT64_MAX, 1536)
 #define LOOKAHEAD_BYTES TUNED(host.is_intel ? INT64_MAX : 16 << 20, 2048)
 #define STREAMING_BYTES TUNED(host.is_intel ? INT64_MAX : 24 << 20, 4096)
 #define LONG_RUN_BYTES TUNED(host.is_intel ? 2048 : INT64_MAX, 256)

@@ -13,6 +13,7 @@
 #define TILE_VECTORS 4
 #define HAS_F16
 #define HAS_BF16_STORE
+#define HAS_PERMUTES
 #include "kernels/vector.h"
 
 #define RAW(x) ((__m512i)(x))
@@ -64,6 +65,25 @@ INLINE void store_bf16(void *to, const vf two[2]) {
 #ifdef HAS_PARTIAL_VECTORS
 INLINE vf load_few(const float *from, size_t count) { return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), from); }
 INLINE void store_few(float *to, vf x, size_t count) { _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), x); }
+#endif
+
+INLINE vi permute_words(vi first, vi second, vi order) { return (vi)_mm512_permutex2var_epi32(RAW(first), RAW(order), RAW(second)); }
+
+/* The sanitizers do not see masked accesses, and SIMDe lacks these. */
+#if defined(LCTS_SANITIZE) || defined(LCTS_EMULATE_AVX512)
+INLINE vi load_masked(const uint8_t *from, uint64_t mask) {
+    uint8_t bytes[VECTOR_BYTES];
+    for (int i = 0; i < VECTOR_BYTES; i++) bytes[i] = mask >> i & 1 ? from[i] : 0;
+    return load(bytes);
+}
+
+INLINE void store_masked(uint8_t *to, vi x, uint64_t mask) {
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        if (mask >> i & 1) to[i] = ((const uint8_t *)&x)[i];
+}
+#else
+INLINE vi load_masked(const uint8_t *from, uint64_t mask) { return (vi)_mm512_maskz_loadu_epi8(mask, from); }
+INLINE void store_masked(uint8_t *to, vi x, uint64_t mask) { _mm512_mask_storeu_epi8(to, mask, RAW(x)); }
 #endif
 
 INLINE vi dot_s16(vi sum, vi a, vi b) {

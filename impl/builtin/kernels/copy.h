@@ -23,13 +23,22 @@ INLINE void copy_piece(uint8_t *to, const uint8_t *from, size_t bytes) {
     }
 }
 
+INLINE void prefetch_both(move_offset ahead, const uint8_t *from, const uint8_t *to) {
+    prefetch_at((uintptr_t)from, ahead.from);
+    prefetch_at((uintptr_t)to, ahead.to);
+}
+
 INLINE void copy_elements(const move *plan, const uint8_t *from, uint8_t *to, size_t bytes) {
     const move_axis inner = plan->inner;
+    const move_offset ahead = plan->ahead;
+    const bool prefetches = plan->prefetches;
     for (const move_offset *outer = plan->outer, *end = outer + plan->outer_count; outer < end; outer++) {
         int64_t source = outer->from, target = outer->to, left = inner.count;
         for (; left >= 4; left -= 4, source += 4 * inner.from, target += 4 * inner.to) {
             const uint8_t *first_source = from + source;
             uint8_t *first_target = to + target;
+            if (prefetches) UNROLLED for (int i = 0; i < 4; i++)
+                if (i == 0 || bytes >= LANE_BYTES) prefetch_both(ahead, first_source + i * inner.from, first_target + i * inner.to);
             UNROLLED for (int i = 0; i < 4; i++)
                 copy_piece(first_target + i * inner.to, first_source + i * inner.from, bytes);
         }
@@ -37,10 +46,18 @@ INLINE void copy_elements(const move *plan, const uint8_t *from, uint8_t *to, si
     }
 }
 
-/* Covers at least `piece` bytes with pieces, the last of which may overlap. A fill takes them all from one place. */
-INLINE void copy_pieces(uint8_t *to, const uint8_t *from, size_t bytes, size_t piece, bool fill) {
-    for (size_t i = 0; i + piece < bytes; i += piece) copy_piece(to + i, from + (fill ? 0 : i), piece);
-    copy_piece(to + bytes - piece, from + (fill ? 0 : bytes - piece), piece);
+/* Covers each run with pieces, the last of which may overlap. */
+INLINE void copy_pieces(const move *plan, const uint8_t *from, uint8_t *to, size_t run, size_t piece) {
+    const move_offset ahead = plan->ahead;
+    const bool prefetches = plan->prefetches;
+    FOR_EACH_POSITION(plan, {
+        for (size_t i = 0; i + piece < run; i += piece) {
+            if (piece == CACHE_LINE && prefetches) prefetch_both(ahead, from + source + i, to + target + i);
+            copy_piece(to + target + i, from + source + i, piece);
+        }
+        if (prefetches) prefetch_both(ahead, from + source + run - piece, to + target + run - piece);
+        copy_piece(to + target + run - piece, from + source + run - piece, piece);
+    });
 }
 
 static void move_run(const move *plan, const uint8_t *from, uint8_t *to, int phase) {
@@ -52,11 +69,11 @@ static void move_run(const move *plan, const uint8_t *from, uint8_t *to, int pha
     else if (run == 8) copy_elements(plan, from, to, 8);
     else if (run == 16) copy_elements(plan, from, to, 16);
     else if (run == 32) copy_elements(plan, from, to, 32);
-    else if (run == 64) FOR_EACH_POSITION(plan, copy_piece(to + target, from + source, 64));
-    else if (run > 64) FOR_EACH_POSITION(plan, copy_pieces(to + target, from + source, run, 64, false));
-    else if (run > 16) FOR_EACH_POSITION(plan, copy_pieces(to + target, from + source, run, 16, false));
-    else if (run > 4) FOR_EACH_POSITION(plan, copy_pieces(to + target, from + source, run, 4, false));
-    else FOR_EACH_POSITION(plan, copy_pieces(to + target, from + source, 3, 2, false));
+    else if (run == 64) copy_pieces(plan, from, to, 64, 64);
+    else if (run > 64) copy_pieces(plan, from, to, run, 64);
+    else if (run > 16) copy_pieces(plan, from, to, run, 16);
+    else if (run > 4) copy_pieces(plan, from, to, run, 4);
+    else copy_pieces(plan, from, to, 3, 2);
 }
 
 static void move_long_run(const move *plan, const uint8_t *from, uint8_t *to, int phase) {
@@ -78,15 +95,15 @@ INLINE uint64_t repeat_element(const uint8_t *from, int bytes) {
 }
 
 enum { FILL_BYTES = VECTOR_BYTES > 8 ? VECTOR_BYTES : 8 };
+typedef uint64_t fill_words __attribute__((vector_size(FILL_BYTES)));
 
 INLINE void fill_runs(const move *plan, const uint8_t *from, uint8_t *to, size_t piece) {
-    typedef uint64_t words __attribute__((vector_size(FILL_BYTES)));
     size_t run = (size_t)plan->run;
     int bytes = plan->element_bytes;
     int64_t held = -1;
-    words pattern = {0};
+    fill_words pattern = {0};
     FOR_EACH_POSITION(plan, {
-        if (source != held) pattern = repeat_element(from + (held = source), bytes) + (words){0};
+        if (source != held) pattern = repeat_element(from + (held = source), bytes) + (fill_words){0};
         memcpy(to + target, &pattern, piece);
         for (size_t i = piece; i + piece < run; i += piece) memcpy(to + target + i, &pattern, piece);
         memcpy(to + target + run - piece, &pattern, piece);

@@ -12,6 +12,9 @@
 #include "mixed.h"
 #include "transpose.h"
 #endif
+#ifdef HAS_PERMUTES
+#include "permute.h"
+#endif
 #include "matrix.h"
 #include "listed.h"
 #include "quantized.h"
@@ -62,10 +65,15 @@ const kernels KERNELS = {
     .mixed_types = 0 MIXED_TYPES(TYPE_BIT),
     .move[MOVE_STREAM] = move_stream,
     .move[MOVE_TRANSPOSE] = move_transpose,
-#if PARTS > 1
+#ifdef HAS_PERMUTES
+    .move[MOVE_PERMUTE] = move_permute,
+    .move[MOVE_DOTS] = move_dots,
+#else
+    .move[MOVE_SHUFFLE] = move_shuffle,
+#endif
+#if PARTS == 2
     .move[MOVE_SQUARES] = move_squares,
 #endif
-    .move[MOVE_SHUFFLE] = move_shuffle,
     .finish_streaming = finish_streaming,
 #endif
 

@@ -44,7 +44,8 @@ INLINE void transpose_block(const uint8_t *from, const move_offset *rows, uint8_
 INLINE void transpose(const move *plan, const uint8_t *from, uint8_t *to, int bytes, bool wide, bool spare) {
     const int64_t side = LANE_BYTES / bytes, height = wide ? side * PARTS : side;
     const int64_t row_count = plan->row_count, column_count = plan->column_count;
-    const move_offset *columns = plan->columns, *end = plan->outer + plan->outer_count;
+    const move_offset *columns = plan->columns, *end = plan->outer + plan->outer_count, ahead = plan->ahead;
+    const bool prefetches = plan->prefetches;
     for (int64_t next = 0; next < row_count; next += height) {
         int64_t row = smaller(next, row_count - height);
         move_offset rows[VECTOR_BYTES];
@@ -58,13 +59,17 @@ INLINE void transpose(const move *plan, const uint8_t *from, uint8_t *to, int by
                 int64_t first = spare ? 0 : smaller(column, column_count - side);
                 const uint8_t *corner = source + first * bytes;
                 OPAQUE(corner);
+                if (ahead.from && column * bytes % CACHE_LINE == 0)
+                    for (int i = 0; i < height; i++) prefetch_at((uintptr_t)corner + (uintptr_t)ahead.from, rows[i].from);
+                if (prefetches && next * bytes % CACHE_LINE == 0)
+                    for (int i = 0; i < kept; i++) prefetch_at((uintptr_t)target + (uintptr_t)ahead.to, columns[first + i].to);
                 transpose_block(corner, rows, target, columns + first, kept, bytes, wide);
             }
         }
     }
 }
 
-#if PARTS > 1
+#if PARTS == 2
 /* Where row or column `index` of a square starts. The fewer loads there are, of data or of offsets, the more cache
  * misses are under way at once. So on a side that is `even`, only every fourth offset is looked up. */
 #define LOCATE(places, side, base, table, even, count)                                                   \
@@ -77,7 +82,7 @@ enum { MOST_VECTORS = CACHE_LINE / 4 };
 
 /* One square whose sides are whole vectors, or two, one below the other. */
 INLINE void transpose_vectors(const uint8_t *from, const move_offset *rows, uint8_t *to, const move_offset *columns,
-                              move_offset step, int bytes, int height, bool even_rows, bool even_columns) {
+                              move_offset step, move_offset ahead, int bytes, int height, bool even_rows, bool even_columns) {
     const int in_part = LANE_BYTES / bytes, in_vector = PARTS * in_part, side = (int)square_side(bytes, VECTOR_BYTES);
     const uint8_t *sources[MOST_VECTORS];
     uint8_t *targets[HELD_ADDRESSES];
@@ -85,6 +90,7 @@ INLINE void transpose_vectors(const uint8_t *from, const move_offset *rows, uint
     OPAQUE(from);
     OPAQUE(to);
     LOCATE(sources, from, from, rows, even_rows, height)
+    if (ahead.from) UNROLLED for (int i = 0; i < height; i++) prefetch_at((uintptr_t)sources[i], ahead.from);
     UNROLLED for (int across = 0; across < side / in_vector; across++) {
         vi *own = vectors[across];
         UNROLLED for (int row = 0; row < height; row += in_part) {
@@ -101,6 +107,7 @@ INLINE void transpose_vectors(const uint8_t *from, const move_offset *rows, uint
     UNROLLED for (int first = 0; first < side; first += HELD_ADDRESSES) {
         const int count = (int)smaller(HELD_ADDRESSES, side);
         LOCATE(targets, to, to, (columns + first), even_columns, count)
+        if (ahead.to) UNROLLED for (int i = 0; i < count; i++) prefetch_at((uintptr_t)targets[i], ahead.to);
         UNROLLED for (int column = first; column < first + count; column++)
             UNROLLED for (int row = 0; row < height; row += in_vector)
                 store(targets[column - first] + row * bytes, vectors[column / in_vector][row + column % in_vector]);
@@ -111,7 +118,7 @@ INLINE void transpose_vectors(const uint8_t *from, const move_offset *rows, uint
 INLINE void transpose_strips(const move *plan, const uint8_t *from, uint8_t *to, int bytes, int height, bool even_rows,
                              bool even_columns) {
     const int64_t width = square_side(bytes, VECTOR_BYTES), row_count = plan->row_count, column_count = plan->column_count;
-    const move_offset *rows = plan->rows, *columns = plan->columns, step = plan->step;
+    const move_offset *rows = plan->rows, *columns = plan->columns, step = plan->step, ahead = plan->ahead;
     for (const move_offset *outer = plan->outer, *end = outer + plan->outer_count; outer < end; outer++)
         for (int64_t top = 0; top < row_count; top += height) {
             int64_t row = smaller(top, row_count - height);
@@ -119,7 +126,8 @@ INLINE void transpose_strips(const move *plan, const uint8_t *from, uint8_t *to,
             uint8_t *target = to + outer->to + row * bytes;
             for (int64_t left = 0; left < column_count; left += width) {
                 int64_t column = smaller(left, column_count - width);
-                transpose_vectors(source + column * bytes, rows + row, target, columns + column, step, bytes, height,
+                move_offset wanted = {left * bytes % CACHE_LINE ? 0 : ahead.from, ahead.to}; /* each line once */
+                transpose_vectors(source + column * bytes, rows + row, target, columns + column, step, wanted, bytes, height,
                                   even_rows, even_columns);
             }
         }
@@ -180,19 +188,21 @@ INLINE vi load_into_each_part(const uint8_t *from) {
     return load_parts(parts);
 }
 
+#ifndef HAS_PERMUTES
 /* `joined`: the parts of a vector are adjacent in the target. */
 INLINE void shuffle(const move *plan, const uint8_t *from, uint8_t *to, int count, bool joined) {
     const vi before = load_into_each_part(plan->before), after = load_into_each_part(plan->after);
-    const move_offset next_part = plan->next_part;
+    const move_offset next_part = plan->next_part, ahead = plan->ahead;
+    const bool prefetches = plan->prefetches;
     int64_t rows[LANE_BYTES] = {0}, columns[LANE_BYTES] = {0};
     UNROLLED for (int i = 1; i < count; i++) rows[i] = plan->rows[i].from, columns[i] = plan->columns[i].to;
     FOR_EACH_POSITION(plan, {
         vi vectors[LANE_BYTES];
         UNROLLED for (int i = 0; i < count; i++) {
             const uint8_t *sources[PARTS] = {from + source + rows[i]};
-            if (PARTS > 2) OPAQUE(sources[0]);
             UNROLLED for (int part = 1; part < PARTS; part++) sources[part] = sources[0] + part * next_part.from;
             vectors[i] = shuffle_bytes(load_parts(sources), before);
+            if (prefetches) prefetch_at((uintptr_t)sources[i % PARTS], ahead.from);
         }
         interleave_stages(vectors, count, 1);
         UNROLLED for (int first = 0; first < count; first += 4) {
@@ -203,6 +213,7 @@ INLINE void shuffle(const move *plan, const uint8_t *from, uint8_t *to, int coun
             }
             UNROLLED for (int i = 0; i < smaller(4, count); i++) {
                 UNROLLED for (int part = 1; part < PARTS; part++) targets[i][part] = targets[i][0] + part * next_part.to;
+                if (prefetches) prefetch_at((uintptr_t)targets[i][joined ? 0 : i % PARTS], ahead.to);
                 if (joined) store(targets[i][0], shuffle_bytes(vectors[first + i], after));
                 else store_parts(targets[i], shuffle_bytes(vectors[first + i], after));
             }
@@ -221,3 +232,4 @@ static void move_shuffle(const move *plan, const uint8_t *from, uint8_t *to, int
     default: shuffle(plan, from, to, 16, false); break;
     }
 }
+#endif

@@ -39,6 +39,13 @@ INLINE vf load_few(const float *from, size_t count);
 INLINE void store_few(float *to, vf x, size_t count);
 #endif
 
+#ifdef HAS_PERMUTES
+/* For vectors of a cache line. A mask has a bit for each byte, and the memory of the other bytes is not touched. */
+INLINE vi permute_words(vi first, vi second, vi order);
+INLINE vi load_masked(const uint8_t *from, uint64_t mask);
+INLINE void store_masked(uint8_t *to, vi x, uint64_t mask);
+#endif
+
 #ifdef HAS_BF16_STORE
 INLINE void store_bf16(void *to, const vf two[2]);
 #endif
@@ -71,6 +78,10 @@ INLINE int32_t load_word(const void *from) {
 }
 
 INLINE void store(void *to, vi x) { memcpy(to, &x, sizeof x); }
+
+/* The address may lie outside any array. */
+INLINE void prefetch_at(uintptr_t base, int64_t offset) { __builtin_prefetch((const void *)(base + (uintptr_t)offset), 0, 3); }
+
 INLINE vi splat_int(int32_t x) { return x + (vi){0}; }
 INLINE vf splat(float x) { return x - (vf){0}; }
 INLINE vf to_float(vi x) { return __builtin_convertvector(x, vf); }

@@ -155,7 +155,7 @@ static void start_feeds(tile_plan *plan, const worker *self, const box *region) 
         operand->bytes = (int64_t)job->operands[i].tensor.bytes;
         operand->origin = region->origins[i];
         operand->staged_origin = -1;
-        operand->period = 0;
+        operand->ahead = operand->period = 0;
         operand->repeated_from = NULL;
         operand->table = (move_offset *)scratch;
         operand->stage = scratch + table_bytes(job->tile_elements);
@@ -214,9 +214,11 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
     if (streams && can_stream(&target->arrange)) target->arrange.kind = MOVE_STREAM;
 }
 
-static void arrange_input(const feed *input, uint8_t *to) {
+static void arrange_input(feed *input, uint8_t *to) {
     int64_t start = input->origin * type_bytes(input->type);
-    const move *plan = &input->arrange;
+    move *plan = &input->arrange;
+    plan->ahead.from = input->ahead * type_bytes(input->type);
+    plan->prefetches |= input->ahead != 0;
     run_move(plan, input->data + start, to, plan->reach && start + plan->reach > input->bytes);
 }
 
@@ -237,6 +239,9 @@ void run_tile(tile_plan *plan) {
     feed *target = &plan->feeds[TARGET];
     bool nibbles = is_nibble(target->type);
     uint8_t *to = target->data + (nibbles ? target->origin / 2 : target->origin * type_bytes(target->type));
+    move *last = &plan->feeds[plan->moves_only ? SOURCE : TARGET].arrange;
+    last->prefetches = self->prefetches;
+    last->ahead.to = target->ahead * type_bytes(target->type);
     if (plan->moves_only) {
         arrange_input(&plan->feeds[SOURCE], to);
         return;

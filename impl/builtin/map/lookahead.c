@@ -40,6 +40,10 @@ void plan_lookahead(tile_plan *plan, const box *region, const int64_t *extents) 
         plan->feeds[i].listed_origin = plan->feeds[i].origin;
         if (is_large(region, i)) list_lines(plan, region, extents, i, i == TARGET && plan->streams);
     }
+    int64_t volume = 1;
+    for (int axis = 0; axis < region->axis_count; axis++) volume *= extents[axis];
+    plan->upcoming.pace = divide_up(plan->line_count * CACHE_LINE, volume * type_bytes(plan->feeds[TARGET].type));
+    plan->segment_lines = plan->line_count * SEGMENT / volume / (plan->streams ? 2 : 1);
 }
 
 void look_ahead(tile_plan *plan, const int64_t *origins) {

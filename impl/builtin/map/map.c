@@ -37,16 +37,18 @@ static int64_t owned_count(const lcts_tensor *tensor) {
     return count;
 }
 
-/* A copy wants both its tiles in the first-level cache, until it outgrows the second and needs long stretches more.
- * Arithmetic and conversions take some operands where they lie, and always gain from long stretches of those, as long
- * as there are enough tiles to share out. */
-static int64_t tile_size(const map *self, int64_t elements, int widest) {
+/* A copy wants both its tiles in the first-level cache, unless it has outgrown the second and does not prefetch, when
+ * it needs long stretches more. Arithmetic and conversions take some operands where they lie, and always gain from
+ * long stretches of those, as long as there are enough tiles to share out. */
+static void size_tiles(map *self, int64_t elements, int widest) {
     bool copies = !self->step_count && self->operands[SOURCE].tensor.dtype == self->operands[TARGET].tensor.dtype;
-    bool large_copy = copies && !self->looks_ahead && elements * widest >= LARGE_COPY_BYTES;
-    int64_t size = (large_copy ? LARGE_TILE_BYTES : TILE_BYTES) / widest;
-    if (!copies && !self->looks_ahead)
+    bool stays_small = self->looks_ahead || (copies && self->prefetches);
+    int64_t size = (copies && !stays_small && elements * widest >= LARGE_COPY_BYTES ? LARGE_TILE_BYTES : TILE_BYTES) / widest;
+    if (!copies && !stays_small)
         while (size < TILE_BYTES && size * 8 * self->threads <= elements) size *= 2;
-    return smaller(elements, size);
+    self->tile_elements = smaller(elements, size);
+    self->ample_elements = !stays_small ? self->tile_elements : (self->looks_ahead ? SMALL_TILE_BYTES : PREFETCHED_TILE_BYTES) / widest;
+    self->district_elements = self->prefetches || self->looks_ahead ? DISTRICT_BYTES / widest : 0;
 }
 
 static void size_map(map *self, int64_t elements, int threads) {
@@ -54,13 +56,13 @@ static void size_map(map *self, int64_t elements, int threads) {
     for (int i = 0; i < self->operand_count; i++) widest = (int)larger(widest, type_bytes(self->operands[i].tensor.dtype));
     self->threads = useful_threads(threads, elements, THREAD_ELEMENTS);
     self->looks_ahead = elements * widest >= LOOKAHEAD_BYTES;
-    self->tile_elements = tile_size(self, elements, widest);
+    self->prefetches = !self->looks_ahead && elements * widest >= PREFETCHED_BYTES;
+    size_tiles(self, elements, widest);
     self->thread_bytes = SEGMENT_BUFFERS * LONGEST_SEGMENT * sizeof(float);
     for (int i = 0; i < self->operand_count; i++)
         self->thread_bytes += feed_bytes(self->operands[i].tensor.dtype, self->tile_elements);
     self->scratch_bytes = elements ? (size_t)self->threads * self->thread_bytes : 0;
     int type = self->operands[TARGET].tensor.dtype;
-    self->ample_elements = self->looks_ahead ? SMALL_TILE_BYTES / widest : self->tile_elements;
     self->streams = self->isa->move[MOVE_STREAM] && !self->reads_target && !is_nibble(type) &&
                     elements >= STREAMING_BYTES / type_bytes(type);
 }

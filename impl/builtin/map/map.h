@@ -38,9 +38,11 @@ typedef struct map {
 
     int64_t tile_elements;  /* at most */
     int64_t ample_elements; /* enough, if they lie in long stretches */
+    int64_t district_elements; /* of the tiles that are visited together */
     size_t thread_bytes;
     bool streams;        /* the target is too large to stay in cache */
-    bool looks_ahead;
+    bool prefetches;     /* each move, what it will need of the next tile */
+    bool looks_ahead;    /* instead, a list of all that tile's lines is worked off */
     bool reads_target;
     struct map *padding; /* writes zeros; NULL if the target has no block padding */
 

@@ -16,11 +16,12 @@ static int axis_to_grow(const map *self, const box *region, const int64_t *exten
     return next;
 }
 
-/* Doubles the tile, each time for the operand whose stretches of memory are shortest. */
-static void shape_tile(const map *self, const box *region, int64_t *extents) {
-    int64_t elements = footprint(region, TARGET), volume = 1;
-    bool whole = elements <= self->tile_elements, growing[MAX_OPERANDS];
-    for (int axis = 0; axis < region->axis_count; axis++) extents[axis] = whole ? region->counts[axis] : 1;
+/* Doubles the extents, each time for the operand whose stretches of memory are shortest. They stop at `most` elements,
+ * or at `ample` ones that lie in long stretches. */
+static void grow_extents(const map *self, const box *region, int64_t *extents, int64_t most, int64_t ample) {
+    int64_t volume = 1;
+    bool whole = footprint(region, TARGET) <= most, growing[MAX_OPERANDS];
+    for (int axis = 0; axis < region->axis_count; axis++) volume *= extents[axis] = whole ? region->counts[axis] : extents[axis];
     if (whole) return;
     for (int i = 0; i < self->operand_count; i++) growing[i] = is_large(region, i);
     for (;;) {
@@ -30,11 +31,11 @@ static void shape_tile(const map *self, const box *region, int64_t *extents) {
             int next = growing[i] ? axis_to_grow(self, region, extents, i, &covered) : -1;
             if (next >= 0 && covered < least) neediest = i, axis = next, least = covered;
         }
-        if (neediest < 0 || (volume >= self->ample_elements && least >= 2 * LONG_STRETCH)) return;
+        if (neediest < 0 || (volume >= ample && least >= 2 * LONG_STRETCH)) return;
         int64_t others = volume / extents[axis], count = region->counts[axis];
         /* Taking a whole axis leaves no remainder, which is worth a somewhat smaller or larger step. */
-        int64_t extent = count < 4 * extents[axis] && others * count <= self->tile_elements ? count : 2 * extents[axis];
-        if (extent > count || others * extent > self->tile_elements) {
+        int64_t extent = count < 4 * extents[axis] && others * count <= most ? count : 2 * extents[axis];
+        if (extent > count || others * extent > most) {
             growing[neediest] = false;
         } else {
             extents[axis] = extent;
@@ -52,43 +53,82 @@ static bool splits_bytes(const map *self, const box *region) {
     return odd & 1;
 }
 
-static __attribute__((noinline)) void walk_tiles(const worker *self, const box *region, const int64_t *extents) {
-    int operands = self->map->operand_count, axes[MAX_AXES], axis_count = 0;
-    int64_t counts[MAX_AXES], indices[MAX_AXES], total = 1;
+/* The tiles of a box are visited a district at a time. A district has stretches of memory long enough for the TLB and
+ * for the rows of main memory. Counts and places are in tiles, along the axes that have several. */
+typedef struct {
+    int axis_count, axes[MAX_AXES];
+    int64_t counts[MAX_AXES], district[MAX_AXES];
+    int64_t corner[MAX_AXES], place[MAX_AXES]; /* of the current district, and of the current tile */
+    int64_t districts_left;
+    int64_t origins[MAX_OPERANDS];
+} tour;
+
+static void go_to(tour *self, int operands, const box *region, const int64_t *extents, int index, int64_t place) {
+    int axis = self->axes[index];
+    for (int i = 0; i < operands; i++) self->origins[i] += (place - self->place[index]) * extents[axis] * region->strides[i][axis];
+    self->place[index] = place;
+}
+
+/* False if this thread has no share. */
+static bool start_tour(tour *self, const worker *walker, const box *region, const int64_t *extents) {
+    const map *job = walker->map;
+    int threads = walker->threads > 1 && splits_bytes(job, region) ? 1 : walker->threads;
+    if (walker->thread >= threads) return false;
+    int64_t district[MAX_AXES], total = 1;
+    int64_t most = smaller(job->district_elements, footprint(region, TARGET) / (threads > 1 ? 16 * threads : 1));
+    memcpy(district, extents, (size_t)region->axis_count * sizeof *extents);
+    if (most > job->tile_elements) grow_extents(job, region, district, most, most);
+    int count = 0;
     for (int axis = 0; axis < region->axis_count; axis++) {
         if (extents[axis] == region->counts[axis]) continue;
-        axes[axis_count] = axis;
-        total *= counts[axis_count++] = region->counts[axis] / extents[axis];
+        self->axes[count] = axis;
+        self->counts[count] = region->counts[axis] / extents[axis];
+        self->district[count] = district[axis] / extents[axis];
+        total *= divide_up(self->counts[count], self->district[count]);
+        count++;
     }
-    int threads = self->threads > 1 && splits_bytes(self->map, region) ? 1 : self->threads;
-    if (self->thread >= threads) return;
-    int64_t first = share_start(total, self->thread, threads), end = share_start(total, self->thread + 1, threads);
-    if (first == end) return;
+    self->axis_count = count;
+    int64_t first = share_start(total, walker->thread, threads);
+    self->districts_left = share_start(total, walker->thread + 1, threads) - first;
+    for (int i = 0; i < job->operand_count; i++) self->origins[i] = region->origins[i];
+    for (int k = 0; k < count; k++) {
+        int64_t districts = divide_up(self->counts[k], self->district[k]);
+        self->place[k] = 0;
+        go_to(self, job->operand_count, region, extents, k, self->corner[k] = first % districts * self->district[k]);
+        first /= districts;
+    }
+    return self->districts_left > 0;
+}
 
+/* False after the last tile. */
+static bool next_tile(tour *self, int operands, const box *region, const int64_t *extents) {
+    for (int k = 0; k < self->axis_count; k++) {
+        bool goes_on = self->place[k] + 1 < smaller(self->counts[k], self->corner[k] + self->district[k]);
+        go_to(self, operands, region, extents, k, goes_on ? self->place[k] + 1 : self->corner[k]);
+        if (goes_on) return true;
+    }
+    if (!--self->districts_left) return false;
+    for (int k = 0;; k++) {
+        bool goes_on = self->corner[k] + self->district[k] < self->counts[k];
+        go_to(self, operands, region, extents, k, self->corner[k] = goes_on ? self->corner[k] + self->district[k] : 0);
+        if (goes_on) return true;
+    }
+}
+
+static __attribute__((noinline)) void walk_tiles(const worker *self, const box *region, const int64_t *extents) {
+    const map *job = self->map;
+    int operands = job->operand_count;
+    tour route;
+    if (!start_tour(&route, self, region, extents)) return;
     tile_plan plan;
     plan_tile(&plan, self, region, extents);
-    int64_t rest = first, origins[MAX_OPERANDS];
-    for (int i = 0; i < operands; i++) origins[i] = region->origins[i];
-    for (int k = 0; k < axis_count; rest /= counts[k++]) {
-        indices[k] = rest % counts[k];
-        for (int i = 0; i < operands; i++) origins[i] += indices[k] * extents[axes[k]] * region->strides[i][axes[k]];
-    }
-    bool looks_ahead = self->map->looks_ahead && end - first > 1;
-    if (looks_ahead) {
-        plan_lookahead(&plan, region, extents);
-        int64_t volume = footprint(region, TARGET) / total;
-        plan.upcoming.pace = divide_up(plan.line_count * CACHE_LINE, volume * type_bytes(plan.feeds[TARGET].type));
-        plan.segment_lines = plan.line_count * SEGMENT / volume / (plan.streams ? 2 : 1);
-    }
-    for (int64_t tile = first; tile < end; tile++) {
-        for (int i = 0; i < operands; i++) plan.feeds[i].origin = origins[i];
-        for (int k = 0; k < axis_count; k++) {
-            int64_t steps = indices[k] + 1 < counts[k] ? 1 : -indices[k];
-            indices[k] += steps;
-            for (int i = 0; i < operands; i++) origins[i] += steps * extents[axes[k]] * region->strides[i][axes[k]];
-            if (steps > 0) break;
-        }
-        if (looks_ahead) look_ahead(&plan, origins);
+    bool looks_ahead = job->looks_ahead && route.axis_count;
+    if (looks_ahead) plan_lookahead(&plan, region, extents);
+    for (bool goes_on = true; goes_on;) {
+        for (int i = 0; i < operands; i++) plan.feeds[i].origin = route.origins[i];
+        goes_on = next_tile(&route, operands, region, extents);
+        for (int i = 0; i < operands && job->prefetches; i++) plan.feeds[i].ahead = goes_on ? route.origins[i] - plan.feeds[i].origin : 0;
+        if (looks_ahead) look_ahead(&plan, route.origins);
         run_tile(&plan);
         prefetch_some(&plan.upcoming, MAX_LINES);
     }
@@ -98,7 +138,8 @@ static __attribute__((noinline)) void walk_tiles(const worker *self, const box *
 void walk_box(const worker *self, box *region) {
     int64_t extents[MAX_AXES], counts[MAX_AXES];
     int operands = self->map->operand_count, axis_count = region->axis_count;
-    shape_tile(self->map, region, extents);
+    for (int axis = 0; axis < axis_count; axis++) extents[axis] = 1;
+    grow_extents(self->map, region, extents, self->map->tile_elements, self->map->ample_elements);
     for (int axis = 0; axis < axis_count; axis++) {
         counts[axis] = region->counts[axis];
         int64_t rest = counts[axis] % extents[axis], kept = counts[axis] - rest;

@@ -46,6 +46,7 @@ typedef struct {
     uint8_t *data;
     int64_t bytes;
     int64_t origin; /* of the current tile */
+    int64_t ahead;  /* from there to the tile that its move is to prefetch */
 
     move_offset *table; /* for the moves or, if not staged, where each row starts */
     uint8_t *stage;
