@@ -25,19 +25,11 @@ const lcts_backend *load_backend(const char *library) {
 #ifdef __ELF__
 #include <link.h>
 
-/* The host leaves these out of a build's hash. They are megabytes, and the runner starts again after every crash. */
-static bool is_large_runtime(const char *path) {
-    static const char *const names[] = {"/libc.so", "/libm.so", "/libstdc++.so", "/libasan.so", "/libubsan.so"};
-    const char *name = strrchr(path, '/');
-    for (size_t i = 0; name && i < sizeof names / sizeof *names; i++)
-        if (!strncmp(name, names[i], strlen(names[i]))) return true;
-    return false;
-}
-
+/* All of them: the host knows which ones to leave out of a build's hash. */
 static int put_library(struct dl_phdr_info *library, size_t size, void *unused) {
     (void)size, (void)unused;
     char hash[65];
-    if (library->dlpi_name && !is_large_runtime(library->dlpi_name) && hash_file(library->dlpi_name, hash)) {
+    if (library->dlpi_name && hash_file(library->dlpi_name, hash)) {
         put_text(library->dlpi_name);
         put_text(hash);
     }
