@@ -27,12 +27,13 @@ def _listed(roles: tuple[str, ...]) -> str:
     return f"{', '.join(roles[:-1])} or {roles[-1]}" if len(roles) > 1 else roles[0] if roles else "a tensor"
 
 
-def _of_tensors(demand: Demand, roles: tuple[str, ...], fault: str, test: Callable[[Tensor], bool]) -> Constraint:
-    """The role of a repeated operand stands for all its repeats."""
+def _of_tensors(demand: Demand, roles: tuple[str, ...], fault: str, field: str, value: object) -> Constraint:
+    """No tensor may have this value in a field. The role of a repeated operand stands for all its repeats."""
+    place = Tensor._fields.index(field)
 
     def is_broken(op: Operation, case: Case) -> str:
         for role, tensor in case.tensors.items():
-            if test(tensor) and (not roles or ((operand := op.operand(role)) and operand.role in roles)):
+            if tensor[place] == value and (not roles or ((operand := op.operand(role)) and operand.role in roles)):
                 return f"{role} {fault}"
         return ""
 
@@ -40,11 +41,17 @@ def _of_tensors(demand: Demand, roles: tuple[str, ...], fault: str, test: Callab
 
 
 def given_layouts(*roles: str) -> Constraint:
-    return _of_tensors(Demand.REFUSE, roles, "is `any`", lambda tensor: tensor.format == ANY)
+    return _of_tensors(Demand.REFUSE, roles, "is `any`", "format", ANY)
+
+
+def given_in_forward(role: str) -> Constraint:
+    return invalid(
+        f"{role} is `any` in a forward pass", lambda case: case.variant != BACKWARD and case.tensors[role].format == ANY
+    )
 
 
 def static_dims(*roles: str) -> Constraint:
-    return _of_tensors(Demand.COMPUTE_OR_REFUSE, roles, "has run-time dims", lambda tensor: tensor.runtime)
+    return _of_tensors(Demand.COMPUTE_OR_REFUSE, roles, "has run-time dims", "runtime", True)
 
 
 def _missing(op: Operation, case: Case) -> str:
@@ -58,12 +65,7 @@ DEFINED_VARIANT = Constraint(
     Demand.REFUSE, "the algorithm or pass is undefined", lambda op, case: case.variant not in op.variants
 )
 ALL_PRESENT = Constraint(Demand.REFUSE, "a tensor that is needed is missing", _missing)
-NO_HOST_SCALARS = _of_tensors(Demand.REFUSE, (), "is a host scalar", lambda tensor: tensor.format == HOST_SCALAR)
-FORWARD_SOURCE_GIVEN = Constraint(
-    Demand.REFUSE,
-    "src is `any` in a forward pass",
-    lambda op, case: case.variant != BACKWARD and case.tensors[op.roles[0]].format == ANY,
-)
+NO_HOST_SCALARS = _of_tensors(Demand.REFUSE, (), "is a host scalar", "format", HOST_SCALAR)
 
 
 def shapes_of(case: Case) -> dict[str, Dims]:

@@ -166,12 +166,16 @@ class Operation:
 
     def counts(self, shapes: Shapes) -> Counts:
         """From the first starred operand that a case has."""
-        repeats = sum([operand.repeated for operand in map(self.operand, shapes) if operand])
+        return self._counts(tuple(shapes), *map(len, shapes.values()))
+
+    @lru_cache(maxsize=1024)  # noqa: B019
+    def _counts(self, roles: tuple[str, ...], *ranks: int) -> Counts:
+        repeats = sum([operand.repeated for operand in map(self.operand, roles) if operand])
         for operand in self.operands:
-            if operand.is_starred and operand.role in shapes:
-                rank = len(shapes[operand.role])
+            if operand.is_starred and operand.role in roles:
+                rank = ranks[roles.index(operand.role)]
                 return Counts(rank, max(rank - operand.fixed_rank, 0), repeats)
-        return Counts(max(map(len, shapes.values()), default=0), 0, repeats)
+        return Counts(max(ranks, default=0), 0, repeats)
 
     @lru_cache(maxsize=4096)  # noqa: B019
     def axis_names(self, role: str, starred: int, params: Params, rank: int = 0) -> tuple[str, ...]:

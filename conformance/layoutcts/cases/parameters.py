@@ -38,35 +38,20 @@ def field_text(name: str, value: object) -> str:
     return f"/{name}={text}" if text else f"/{name}"
 
 
-class Params(Mapping[str, Any]):
-    """A case's parameters by name, defaults included. `text` is their part of the id."""
+class Params(dict[str, Any]):
+    """A case's parameters by name, defaults included. `text` is their part of the id. Never change one."""
 
-    __slots__ = ("_values", "text")
+    __slots__ = ("text",)
 
     def __init__(self, values: Mapping[str, Any] | None = None, text: str | None = None) -> None:
-        self._values = dict(values or {})
-        self.text = "".join(map(field_text, self._values, self._values.values())) if text is None else text
+        super().__init__(values or {})
+        self.text = "".join(map(field_text, self, self.values())) if text is None else text
 
-    def __getitem__(self, name: str) -> Any:
-        return self._values[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._values
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __hash__(self) -> int:
+    def __hash__(self) -> int:  # type: ignore[override]
         return hash(self.text)
 
-    def __eq__(self, other: object) -> bool:
-        return self._values == (other._values if isinstance(other, Params) else other)
-
     def __repr__(self) -> str:
-        return f"Params({self._values})"
+        return f"Params({dict(self)})"
 
 
 NO_PARAMS = Params()

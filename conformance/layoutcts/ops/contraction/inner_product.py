@@ -17,7 +17,7 @@ _FLOATS = ("f32", "bf16", "f16", "f8_e5m2", "f8_e4m3")
 
 
 def _has_no_accumulator(case: Case) -> bool:
-    first, second = (case.tensors[role].dtype for role in FACTORS[case.variant])
+    first, second = [case.tensors[role].dtype for role in FACTORS[case.variant]]
     int8 = case.variant == FORWARD and first in ("u8", "s8") and second == "s8"
     return not int8 and not (first in _FLOATS and second in _FLOATS)
 

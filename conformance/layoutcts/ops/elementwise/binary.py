@@ -8,8 +8,8 @@ from layoutcts.cases.operation import Attributes, Operation
 
 
 def _is_wider_than_sources(case: Case) -> bool:
-    src, src1, dst = (case.tensors[role].dims for role in ("src", "src1", "dst"))
-    return any(size not in sources for size, *sources in zip(dst, src, src1, strict=True))
+    src, src1, dst = case.tensors["src"].dims, case.tensors["src1"].dims, case.tensors["dst"].dims
+    return dst not in (src, src1) and any(size not in (a, b) for size, a, b in zip(dst, src, src1, strict=True))
 
 
 OPERATION = Operation(

@@ -70,7 +70,7 @@ OPERATION = Operation(
         shared.DEFINED_VARIANT,
         shared.ALL_PRESENT,
         shared.NO_HOST_SCALARS,
-        shared.FORWARD_SOURCE_GIVEN,
+        shared.given_in_forward("src"),
         invalid("a backward pass has both src and dst", lambda c: {"src", "dst", "diff_src"} <= c.tensors.keys()),
         invalid("alpha is above beta in a clip", _clips_to_nothing),
         invalid("use_dst is set, but dst does not tell the slope", _is_not_invertible),

@@ -29,7 +29,7 @@ OPERATION = Operation(
         shared.DEFINED_VARIANT,
         shared.ALL_PRESENT,
         shared.NO_HOST_SCALARS,
-        shared.FORWARD_SOURCE_GIVEN,
+        shared.given_in_forward("src"),
         shared.static_dims(),
         shared.DIMS_MATCH,
         shared.NO_ATTRIBUTES,
