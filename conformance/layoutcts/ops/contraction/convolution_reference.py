@@ -1,7 +1,6 @@
 """The data and the reference of convolution and deconvolution. Each pass is a matrix product for each group."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from math import prod
 from typing import Generic
 
@@ -10,21 +9,19 @@ import numpy as np
 from layoutcts.cases.case import Case
 from layoutcts.cases.constraints import shapes_of
 from layoutcts.cases.operands import FORWARDS
-from layoutcts.cases.windows import Window
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import Values
 from layoutcts.ops.contraction import convolution
 from layoutcts.ops.contraction.convolution import BACKWARD_DATA, BACKWARD_WEIGHTS, FACTORS
 from layoutcts.ops.contraction.products import bias_pool, factor_pools, scaled_product
 from layoutcts.oracle import data
-from layoutcts.oracle.arithmetic import N
+from layoutcts.oracle.arithmetic import POINTS, N
 from layoutcts.oracle.attributes import Evaluation
-from layoutcts.oracle.windows import gathered, returned
+from layoutcts.oracle.windows import positions_read
 
 WIDENED_BY = frozenset({"reciprocal_scale", "int8_pair_saturation"})
 
 _GATHERED_AT_ONCE = 1 << 22  # elements
-_CACHED_TABLE = 1 << 14  # positions times taps
 
 
 def _windowed_role(case: Case) -> str:
@@ -51,17 +48,6 @@ def _terms(case: Case) -> int:
     if case.variant == BACKWARD_WEIGHTS:
         return shapes["src"][0] * min(prod(shapes[role][2:]) for role in ("src", "dst"))
     return prod(kernel) * (outputs if case.variant == BACKWARD_DATA else inputs)
-
-
-def _table(windows: tuple[Window, ...], reads_windowed: bool) -> Values:
-    """For each position of one tensor and each tap, the position read in the other, counted from 1; 0 for none."""
-    sizes = [window.size if reads_windowed else window.count for window in windows]
-    positions = np.arange(1, prod(sizes) + 1).reshape(sizes)
-    table = gathered(positions, windows) if reads_windowed else returned(positions, windows)
-    return table.reshape(-1, table.shape[-1])
-
-
-_cached_table = lru_cache(maxsize=256)(_table)
 
 
 class _Layer(Generic[N]):
@@ -97,11 +83,25 @@ class _Layer(Generic[N]):
         images[:, :, 1:] = values.transpose(1, 0, 3, 2)
         return images
 
+    def _rows(self, role: str) -> Values:
+        """(g, channels, n * p)"""
+        images = self._images(role)[:, :, 1:]
+        return images.reshape(self._groups, prod(images.shape[1:3]), images.shape[-1]).transpose(0, 2, 1)
+
     def _reads_of(self, role: str) -> Values:
         windowed = _windowed_role(self._case)
-        windows = tuple(convolution.windows_over(windowed, self._shapes, self._case.params))
-        is_small = prod(self._shapes[windowed][2:]) * self._taps <= _CACHED_TABLE
-        return (_cached_table if is_small else _table)(windows, role == windowed)
+        return positions_read(convolution.windows_over(windowed, self._shapes, self._case.params), role != windowed)
+
+    def _gathers_mostly_zeros(self, source: str, target: str) -> bool:
+        """If so, the usual result starts from the source's positions. Exact data has the same sums in any order.
+
+        Bounds always gather, because a kernel that multiplies the zeros too has more terms.
+        """
+        (_, read, *positions), (_, written, *places) = self._shapes[source], self._shapes[target]
+        is_exact = self._math is POINTS and self._case.setup.data == "exact"
+        each = self._taps * self._batch
+        scattered, gathered = prod(positions) * written * each, prod(places) * read * each
+        return is_exact and 0 < scattered < min(gathered // 4, _GATHERED_AT_ONCE) and written <= read * self._taps
 
     def _weights(self) -> Values:
         """(g, o, c, k)"""
@@ -115,20 +115,33 @@ class _Layer(Generic[N]):
 
     def _spread(self, source: str, target: str, weights: Values, scales: list[N | None], bias: N | None) -> N:
         """The sums at each position of the target. The weights are (g, k, the source's channels, the target's)."""
-        images, reads, groups = self._images(source), self._reads_of(source), self._groups
-        depth = self._taps * images.shape[-1]
-        right = weights.reshape(groups, depth, -1)
+        images, groups, places = self._images(source), self._groups, prod(self._shapes[target][2:])
+        depth, channels = self._taps * images.shape[-1], weights.shape[-1]
 
         def part(batch: slice) -> N:
             left = images[:, batch].take(reads, 2).reshape(groups, -1, depth)
             return scaled_product(self._math, left, right, self._integers, scales, bias)
 
         def shaped(sums: Values) -> Values:
-            split = sums.reshape(groups, self._batch, len(reads), right.shape[-1])
+            split = sums.reshape(groups, self._batch, places, channels)
             return split.transpose(1, 0, 3, 2).reshape(self._shapes[target])
 
-        sums = self._in_parts(1, self._batch, groups * self._batch * len(reads) * depth, part)
+        if self._gathers_mostly_zeros(source, target):
+            whole = self._scattered(images, weights, target)
+            sums = scaled_product(self._math, whole, np.eye(channels), self._integers, scales, bias)
+        else:
+            reads, right = self._reads_of(source), weights.reshape(groups, depth, -1)
+            sums = self._in_parts(1, self._batch, groups * self._batch * places * depth, part)
         return self._math.rearranged(shaped, sums)
+
+    def _scattered(self, images: Values, weights: Values, target: str) -> Values:
+        """(g, n * p, the target's channels): each product of a position and a tap is added where it belongs."""
+        groups, room, channels = self._groups, 1 + prod(self._shapes[target][2:]), weights.shape[-1]
+        terms = images[:, :, 1:] @ weights.transpose(0, 2, 1, 3).reshape(groups, 1, images.shape[-1], -1)
+        starts = np.arange(groups * self._batch).reshape(-1, 1, 1) * room
+        places = (starts + self._reads_of(target))[..., None] * channels + np.arange(channels)
+        sums = np.bincount(places.reshape(-1), terms.reshape(-1), starts.size * room * channels)
+        return sums.reshape(groups, self._batch, room, channels)[:, :, 1:].reshape(groups, -1, channels)
 
     def _by_column(self, values: N | None) -> N | None:
         """One value, or one for each output channel, shaped to broadcast against sums of (g, p, o)."""
@@ -148,21 +161,26 @@ class _Layer(Generic[N]):
         return self._spread("dst", "src", self._weights().transpose(0, 3, 1, 2), [], None)
 
     def weights_gradients(self) -> dict[str, N]:
-        math, groups, images, reads = self._math, self._groups, self._images("src"), self._reads_of("src")
-        depth = self._batch * len(reads)
-        left = self._images("dst")[:, :, 1:].reshape(groups, depth, self._outputs).transpose(0, 2, 1)
+        is_swapped = self._gathers_mostly_zeros("src", "dst")
+        whole, windowed = ("src", "dst") if is_swapped else ("dst", "src")
+        math, groups, images, reads = self._math, self._groups, self._images(windowed), self._reads_of(windowed)
+        left = self._rows(whole)
+        (_, rows, depth), columns = left.shape, images.shape[-1]
 
         def part(taps: slice) -> N:
             read = images.take(reads[:, taps], 2)
             return math.dot(left, read.reshape(groups, depth, prod(read.shape[3:])), integers=False)
 
         def shaped(sums: Values) -> Values:
-            return sums.reshape(-1, self._taps, self._inputs).transpose(0, 2, 1).reshape(self._shapes["weights"])
+            split = sums.reshape(groups, rows, self._taps, columns)
+            return split.transpose((0, 3, 1, 2) if is_swapped else (0, 1, 3, 2)).reshape(self._shapes["weights"])
 
-        sums = self._in_parts(2, self._taps, groups * depth * self._taps * self._inputs, part)
+        sums = self._in_parts(2, self._taps, groups * depth * self._taps * columns, part)
         found = {"weights": math.rearranged(shaped, sums)}
         if "bias" in self._shapes:
-            found["bias"] = math.rearranged(np.ravel, math.dot(left, np.ones((depth, 1)), integers=False))
+            gradient = self._rows("dst") if is_swapped else left
+            ones = np.ones((gradient.shape[-1], 1))
+            found["bias"] = math.rearranged(np.ravel, math.dot(gradient, ones, integers=False))
         return found
 
 
