@@ -23,14 +23,8 @@ class Geometry(NamedTuple):
 
     @classmethod
     def from_tag(cls, tag: Tag, dims: Dims, pad_lower: Dims = (), pad_upper: Dims = (), offset: int = 0) -> "Geometry":
-        extents = _with_padding(dims, pad_lower, pad_upper)
-        totals = block_totals(tag.blocks, len(dims))
-        strides = [0] * len(dims)
-        step = prod(totals)
-        for dim in reversed(tag.order):
-            strides[dim] = step
-            step *= -(-extents[dim] // totals[dim]) or 1
-        return cls(dims, tuple(strides), tag.blocks, pad_lower, pad_upper, offset)
+        strides = _dense_strides(tag, _with_padding(dims, pad_lower, pad_upper))
+        return cls(dims, strides, tag.blocks, pad_lower, pad_upper, offset)
 
     @property
     def totals(self) -> Dims:
@@ -96,6 +90,17 @@ class Geometry(NamedTuple):
                     return True
                 span += (count - 1) * stride
         return False
+
+
+@lru_cache(maxsize=4096)
+def _dense_strides(tag: Tag, extents: Dims) -> Dims:
+    totals = block_totals(tag.blocks, len(extents))
+    strides = [0] * len(extents)
+    step = prod(totals)
+    for dim in reversed(tag.order):
+        strides[dim] = step
+        step *= -(-extents[dim] // totals[dim]) or 1
+    return tuple(strides)
 
 
 @lru_cache(maxsize=4096)

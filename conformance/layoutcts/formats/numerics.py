@@ -95,10 +95,23 @@ def _encode(values: Values, dtype: DType) -> Codes:
 
 
 def _encode_narrow_float(values: Values, dtype: DType) -> Codes:
+    """By way of more bits, of which the last says whether any were lost. So only the last rounding counts."""
+    near = values.astype(np.float32, copy=False)
+    bits = near.view(np.uint32)
+    if near is not values:
+        bits = bits - (np.abs(near) > np.abs(values)) | (near != values)
+    if dtype.bits <= 8:
+        return np.asarray(_code_table(dtype).take(bits >> 16 | (bits & 0xFFFF != 0)))
+    codes = np.asarray(bits + (bits >> 16 & 1) + np.uint32(0x7FFF) >> 16).astype(np.uint16)
+    codes[np.isnan(near)] = 0x7FFF
+    return codes
+
+
+@cache
+def _code_table(dtype: DType) -> Codes:
+    """For each value of bf16, its code in a float type of up to 8 bits."""
+    values = (np.arange(1 << 16, dtype=np.uint32) << 16).view(np.float32)
     sign, nan = 1 << dtype.bits - 1, np.isnan(values)
-    if dtype.name == "bf16" and values.dtype == np.float32 and not np.count_nonzero(nan):
-        bits = values.view(np.uint32)
-        return np.asarray(bits + (bits >> 16 & 1) + np.uint32(0x7FFF) >> 16).astype(np.uint16)
     magnitudes = np.where(nan, 0, np.minimum(np.abs(values, dtype=np.float64), 2.0 * dtype.highest))
     if dtype.precision == 1:
         codes = _nearest_code(magnitudes, _value_table(dtype)[:sign])

@@ -73,6 +73,7 @@ def tag_blocks(text: str) -> Dims:
     return block_totals(tag.blocks, tag.rank)
 
 
+@lru_cache(maxsize=8192)
 def tag_rank(text: str) -> int:
     return len(parse_tag(text).order)
 
@@ -85,6 +86,7 @@ def plain_tag(order: Sequence[int]) -> str:
     return "".join(LETTERS[dim] for dim in order)
 
 
+@lru_cache(maxsize=64)
 def row_major(rank: int) -> str:
     return LETTERS[:rank]
 

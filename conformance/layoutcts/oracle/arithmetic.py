@@ -137,6 +137,12 @@ class Points(Arithmetic[Values]):
     def either(self, usual: Values, *others: Values) -> Values:
         return usual
 
+    def divided(self, x: Values, divisor: Values) -> Values:
+        return self.binary("div", x, divisor)
+
+    def scale_twice(self, x: Values, first: Values, second: Values) -> Values:
+        return self.mul(self.mul(x, first), second)
+
     def unless(self, undefined: Values, x: Values) -> Values:
         return x
 

@@ -62,7 +62,7 @@ def spread(values: Values, groups: tuple[int, ...]) -> Values:
 
 
 def has_transcendental(case: Case) -> bool:
-    return any(post_op.name in TRANSCENDENTAL for post_op in case.attrs.post_ops)
+    return bool(case.attrs.post_ops) and any(post_op.name in TRANSCENDENTAL for post_op in case.attrs.post_ops)
 
 
 class Evaluation(Generic[N]):
@@ -70,7 +70,7 @@ class Evaluation(Generic[N]):
 
     def __init__(self, math: Arithmetic[N], case: Case, inputs: Mapping[str, Codes]) -> None:
         self.math, self.case, self.params, self.inputs = math, case, case.params, inputs
-        self._op, self._operands = operation(case.op), operands(case)
+        self._op, self._operands, self._is_plain = operation(case.op), operands(case), case.attrs == NO_ATTRS
 
     def values(self, role: str) -> Values:
         """An input as plain float64 numbers."""
@@ -107,10 +107,12 @@ class Evaluation(Generic[N]):
         return value if scale is None else self.math.mul(value, scale)
 
     def dequantized(self, role: str) -> N:
-        return self.scaled(self.shifted(role), role)
+        return self.load(role) if self._is_plain else self.scaled(self.shifted(role), role)
 
     def finished(self, value: N) -> N:
         """After the post-ops, and the result's scale and zero point."""
+        if self._is_plain:
+            return value
         for index, post_op in enumerate(self.case.attrs.post_ops):
             value = self._post_op(value, index, post_op)
         if (scale := self.parameter("scales", self._op.result)) is not None:

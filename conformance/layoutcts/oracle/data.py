@@ -5,6 +5,7 @@ Only integer and exactly rounded operations go into a value, so it is the same o
 
 from functools import lru_cache
 from math import prod
+from operator import attrgetter
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -15,24 +16,23 @@ from layoutcts.formats.dtypes import DTYPES, DType
 from layoutcts.formats.numerics import Codes, Values, code_type, convert, decode, encode, rounded
 from layoutcts.formats.tags import Dims
 from layoutcts.formats.tensor import Tensor
+from layoutcts.oracle.cache import ByteCache
 
-_CACHED_COUNTERS = 1 << 17
 _TABLE_SIZE = 1 << 14
+_PIECE = 1 << 14  # counters that are hashed together; they stay in the CPU's cache
+
+# A shorter draw is the start of a longer one, so the longest of each kind is kept.
+_longest_draws: ByteCache[Codes] = ByteCache(48 << 20, attrgetter("nbytes"))
 
 
 def hashed(stream: int, count: int) -> NDArray[np.int64]:
     """32 well-mixed bits for each counter below `count`."""
-    if count <= _CACHED_COUNTERS:
-        return _cached_hashes(stream, _cached_length(count))[:count]
-    return _hashes(stream, count)
+    return np.concatenate([_hashes(stream, start)[: count - start] for start in range(0, count or 1, _PIECE)])
 
 
-def _cached_length(count: int) -> int:
-    return max(1024, 1 << (count - 1).bit_length())
-
-
-def _hashes(stream: int, count: int) -> NDArray[np.int64]:
-    state = np.arange(count, dtype=np.uint32)
+@lru_cache(maxsize=64)
+def _hashes(stream: int, start: int) -> NDArray[np.int64]:
+    state = np.arange(start, start + _PIECE, dtype=np.uint32)
     state *= np.uint32(0x9E3779B1)
     state += np.uint32(stream)
     for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
@@ -40,9 +40,6 @@ def _hashes(stream: int, count: int) -> NDArray[np.int64]:
         state *= np.uint32(factor)
     state ^= state >> 16
     return state.astype(np.int64)
-
-
-_cached_hashes = lru_cache(maxsize=24)(_hashes)
 
 
 class Pool(NamedTuple):
@@ -98,12 +95,12 @@ class Draw(NamedTuple):
 
     def codes(self) -> Codes:
         pool, dtype, dims, stored_dims, stream = self
-        count = prod(stored_dims)
-        if count <= _CACHED_COUNTERS:  # a shorter draw is the start of a longer one
-            flat = _cached_draws(pool, dtype, stream, _cached_length(count))[:count]
-        else:
-            flat = _drawn(pool, dtype, stream, count)
-        stored = flat.reshape(stored_dims)
+        count, kind = prod(stored_dims), (pool, dtype, stream)
+        longest = _longest_draws[kind]
+        if longest is None or longest.size < count:
+            step = 1 << max(10, count.bit_length() - 2)  # rounded up, so that a slightly longer one finds it too
+            longest = _longest_draws.put(kind, _drawn(*kind, count + -count % step))
+        stored = longest[:count].reshape(stored_dims)
         return stored if dims == stored_dims else np.broadcast_to(stored, dims)
 
 
@@ -112,14 +109,13 @@ def _drawn(pool: Pool, dtype_name: str, stream: int, count: int) -> Codes:
     if pool.kind == "edges":
         codes = np.resize(np.roll(table, stream % table.size), count)
     else:
-        places = hashed(stream, count) * table.size
-        places >>= 32
-        codes = table.take(places)
+        codes = np.empty(count, table.dtype)
+        for start in range(0, count, _PIECE):
+            places = _hashes(stream, start)[: count - start] * table.size
+            places >>= 32
+            table.take(places, out=codes[start : start + _PIECE], mode="clip")  # the default mode copies `out`
     codes.flags.writeable = False
     return codes
-
-
-_cached_draws = lru_cache(maxsize=64)(_drawn)
 
 
 def draw(pool: Pool, tensor: Tensor, role: str, seed: int) -> Draw:
@@ -131,7 +127,7 @@ def _stream(role: str, seed: int) -> int:
     return crc32(f"{role}:{seed}".encode())
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def pool_table(pool: Pool, dtype_name: str) -> Codes:
     with np.errstate(all="ignore"):
         table: Codes = _TABLES[pool.kind](DTYPES[dtype_name], *pool.arguments)

@@ -90,9 +90,11 @@ def accumulation_error(terms: int) -> float:
 
 def quantum(values: Values) -> float:
     """The largest power of two that divides every value."""
-    fractions, exponents = np.frexp(values[(values != 0) & np.isfinite(values)])
-    integers = np.ldexp(fractions, 53).astype(np.int64)
-    return float(np.ldexp((integers & -integers).astype(np.float64), exponents - 53).min(initial=2.0**100))
+    sizes = np.abs(values, dtype=np.float64).reshape(-1)
+    bits = sizes.view(np.uint64)
+    # Clearing the lowest set bit of a fraction takes off just what that bit is worth. A power of two has none.
+    steps = np.where(bits << 12, sizes - (bits & bits - 1).view(np.float64), sizes)
+    return float(steps[steps > 0].min(initial=2.0**100))
 
 
 def bounded_dot(a: Interval, b: Interval, more: Values | float = 0.0, roundings: int = 1) -> Interval:
@@ -134,6 +136,8 @@ class Intervals(Arithmetic[Interval]):
 
     def load(self, codes: Codes, dtype: str) -> Interval:
         values = decode(codes, DTYPES[dtype])
+        if DTYPES[dtype].precision <= 24:  # f32 holds it exactly
+            return Interval(values, values)
         if dtype != "s64":
             return hull([values])
         # From 2^53 on, decoding has rounded: the integer itself lies somewhere between the neighbours.
@@ -141,6 +145,10 @@ class Intervals(Arithmetic[Interval]):
 
     def exactly(self, values: Values) -> Interval:
         return hull([np.asarray(values, np.float64)])
+
+    def constant(self, value: float) -> Interval:
+        number = np.array(np.float32(value), np.float64)
+        return Interval(number, number)
 
     def binary(self, algorithm: str, left: Interval, right: Interval) -> Interval:
         corners = [np.asarray(UFUNCS[algorithm](x, y), np.float64) for x in left.ends for y in right.ends]

@@ -29,17 +29,18 @@ class Placings:
     def of(self, case: Case, staged: list[Staged], moved: bool) -> bytes:
         """The staged buffers; then the input that shares an output's memory, if there is one."""
         setup, tensors, self._described = case.setup, operands(case), []
-        rows, image = [], self._image
+        fields: list[bytes] = []
+        image, count = self._image, len(staged) + setup.inplace
         for role, dtype, _, before, after, _ in staged:
             descriptor = self._runtime(tensors[role]) if role in tensors and tensors[role].runtime else 0
             head = _head(role, self._alignment, dtype.bits if after else 8 * SCRATCH_ALIGNMENT, descriptor)
-            rows.append(head + image(before) + (image(after) if after else NO_IMAGE))
+            fields += head, image(before), image(after) if after else NO_IMAGE
         if setup.inplace:
             read, written = shared_buffer(case)
             alias = 1 + [buffer.role for buffer in staged].index(written)
             descriptor = self._runtime(tensors[read]) if tensors[read].runtime else 0
-            rows.append(OPERAND.pack(argument_of(read), 0, alias, descriptor, 0) + 2 * NO_IMAGE)
-        return PLACING.pack(self._margin, setup.guard == "start", setup.misalign, moved, len(rows)) + b"".join(rows)
+            fields += OPERAND.pack(argument_of(read), 0, alias, descriptor, 0), NO_IMAGE, NO_IMAGE
+        return PLACING.pack(self._margin, setup.guard == "start", setup.misalign, moved, count) + b"".join(fields)
 
     def for_packing(self, role: str, plain: Image, poisoned: Image) -> bytes:
         head = _head(role, self._alignment, 8 * SCRATCH_ALIGNMENT, 0)

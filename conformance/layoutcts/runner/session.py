@@ -27,7 +27,7 @@ from layoutcts.runner.settings import Settings
 from layoutcts.runner.staging import Answer, Ready, Staged, Stager, Unresolved, shared_buffer
 
 OUT_OF_MEMORY = "the memory ran out; use smaller dims or fewer --jobs, and see whether the backend leaks"
-_LONGEST_BATCH = 64
+_LONGEST_BATCH = 128
 _EXECUTED = (Outcome.PASSED, Outcome.FAILED, Outcome.PASSED_IDLE)
 _DEFAULT_SETTINGS = Settings()
 
@@ -171,6 +171,7 @@ class Session:
         while batch := cases[start : start + size]:
             demands = [self.not_offered(case) or operation(case.op).validity(case) for case in batch]
             valid = [case if each is VALID else None for case, each in zip(batch, demands, strict=True)]
+            self._expect(valid)
             ahead = self.stager.ahead(valid) if mostly_executes else repeat(None)
             executed = 0
             for case, demand, ready in zip(batch, demands, ahead, strict=False):
@@ -181,6 +182,9 @@ class Session:
             # Work done ahead is lost on a crash, so batches start small; and on a refusal.
             mostly_executes = 4 * executed >= 3 * (len(valid) - valid.count(None)) and executed > 0
             start, size = start + size, min(2 * size, _LONGEST_BATCH)
+
+    def _expect(self, cases: Sequence[Case | None]) -> None:
+        """The backend is about to be asked for these."""
 
     def run(self, case: Case, observer: Observer = NOBODY) -> Result:
         (result,) = self.run_all([case], observer)

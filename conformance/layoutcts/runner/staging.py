@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import prod
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ from layoutcts.formats.geometry import Geometry, size_of
 from layoutcts.formats.numerics import Codes, code_type, has_nan
 from layoutcts.formats.packing import SPARSE_FROM_BYTES, Bytes, Placement, address_table, is_gapless
 from layoutcts.formats.tensor import ANY, Tensor, dense, geometry_of
+from layoutcts.oracle.cache import ByteCache
 from layoutcts.oracle.reference import oracle_of, sums_start
-from layoutcts.runner.cache import ByteCache
 from layoutcts.runner.memory import NO_PART, Image, Part, Scattered, Uniform
 
 # Around and between inputs lies NaN, which shows even when multiplied by zero. Outputs have another byte
@@ -26,7 +27,7 @@ _GAPS = {INPUT_FILL: INPUT_GAPS, OUTPUT_FILL: bytes([OUTPUT_FILL]) * len(INPUT_G
 SCRATCH_ALIGNMENT = 64
 _REDRAWS = 8
 _AS_IS, _INVERTED, _HIDDEN = range(3)  # how an image shows its codes; hidden ones are all poison
-_AHEAD_ELEMENTS, _AHEAD_BYTES = 1 << 20, 4 << 20
+_AHEAD_ELEMENTS, _AHEAD_BYTES = 2 << 20, 16 << 20
 
 
 def shared_buffer(case: Case) -> tuple[str, str]:
@@ -34,6 +35,14 @@ def shared_buffer(case: Case) -> tuple[str, str]:
     shared = operation(case.op).in_place(case)
     assert shared
     return shared
+
+
+def _buffers_of(case: Case) -> Mapping[str, Tensor]:
+    """In place, the buffer is staged once, as the output."""
+    if not case.setup.inplace:
+        return operands(case)
+    read = shared_buffer(case)[0]
+    return {role: tensor for role, tensor in operands(case).items() if role != read}
 
 
 class Answer:
@@ -53,6 +62,9 @@ class Answer:
             self.idle = all(map(self._needs_no_write, self.expected))
             if not self.idle:
                 break
+
+    def byte_count(self) -> int:
+        return sum([array.nbytes for array in (*self.inputs.values(), *self.expected.values())])
 
     def previous(self, role: str) -> str | None:
         """The input that an output starts as, unless it starts as poison."""
@@ -108,7 +120,7 @@ def check_resolved(role: str, tensor: Tensor, geometry: Geometry, size: int | No
     repeats = any(count > 1 and not stride for count, stride in zip(counts, geometry.strides, strict=True))
     if 0 not in tensor.dims and (repeats or geometry.overlaps()):
         raise Unresolved(f"{role} resolved to a layout whose elements overlap")
-    needed = DTYPES[tensor.dtype].byte_count(geometry.size)
+    needed = DTYPES[tensor.dtype].byte_count(size_of(geometry))
     if size is not None and size < needed:
         raise Unresolved(f"{role} resolved to a layout of {needed} bytes, but its size is reported as {size}")
     if max(needed, size or 0) > 1 << 32:
@@ -140,82 +152,84 @@ class Stager:
 
     def __init__(self, alignment: int) -> None:
         self.margin = max(256, 2 * alignment)
-        self._answers: ByteCache[Answer] = ByteCache(16 << 20)
-        self._placements: ByteCache[Placement] = ByteCache(24 << 20)
-        self._addresses: ByteCache[_Addresses] = ByteCache(24 << 20)
-        self._scratch: ByteCache[Staged] = ByteCache(16 << 20)
-        self._staged: ByteCache[Staged] = ByteCache(56 << 20)
+        self._answers: ByteCache[Answer] = ByteCache(16 << 20, Answer.byte_count)
+        self._placements: ByteCache[Placement] = ByteCache(24 << 20, attrgetter("owned.nbytes"))
+        self._addresses: ByteCache[_Addresses] = ByteCache(24 << 20, attrgetter("table.size"))
+        self._scratch: ByteCache[Staged] = ByteCache(64 << 20, attrgetter("before.size"))
+        self._staged: ByteCache[Staged] = ByteCache(56 << 20, lambda each: each.before.weight << each.is_output)
 
     def ahead(self, cases: Sequence[Case | None]) -> list[Ready | None]:
-        """What can be made before the backend sees these cases, for as many as fit in a few megabytes."""
-        answers, room = {}, _AHEAD_ELEMENTS
+        """What can be made before the backend sees these cases, a step at a time, for as many as fit in a few MB."""
+        chosen, room = {}, _AHEAD_ELEMENTS
         for index, case in enumerate(cases):
-            if case and (room := room - sum([prod(tensor.dims) for tensor in case.tensors.values()])) >= 0:
-                answers[index] = case, self.answer(case)
+            for tensor in case.tensors.values() if case else ():
+                room -= prod(tensor.dims)
+            if case and room >= 0:
+                chosen[index] = case
+        for tensor in {tensor for case in chosen.values() for tensor in case.tensors.values() if tensor.format != ANY}:
+            self._addresses_of(geometry_of(tensor))
+        answers = list(map(self.answer, chosen.values()))
         found: list[Ready | None] = [None] * len(cases)
         room = _AHEAD_BYTES
-        for index, (case, answer) in answers.items():
-            staged = None
-            if room > 0 and ANY not in [tensor.format for tensor in operands(case).values()]:
-                staged = self.stage(case, answer, {}, {}, _nothing_to_pack)
-                room -= sum([buffer.before.size for buffer in staged])
-            found[index] = answer, staged
+        for (index, case), answer in zip(chosen.items(), answers, strict=True):
+            staged = []
+            for role, tensor in (buffers := _buffers_of(case)).items():
+                if tensor.format != ANY and room > 0:
+                    staged.append(self._buffer(answer, role, tensor))
+                    room -= staged[-1].before.size
+            found[index] = answer, staged if len(staged) == len(buffers) else None
         return found
 
     def answer(self, case: Case) -> Answer:
         op, variant, tensors, attrs, setup, program, params = case
         shapes = [(role, tensor[0], tensor[2], tensor[3] and tensor.stored_dims) for role, tensor in tensors.items()]
         key = (op, variant, attrs, setup.data, setup.seed, setup.inplace, program, params.text, *shapes)
-        if found := self._answers.get(key):
-            return found
-        found = Answer(case)
-        arrays = (*found.inputs.values(), *found.expected.values())
-        return self._answers.put(key, found, sum([array.nbytes for array in arrays]))
+        return self._answers[key] or self._answers.put(key, Answer(case))
 
     def placement(self, geometry: Geometry, dtype: DType) -> Placement:
         """Cases of one layout mostly follow each other in several types, which share the offsets."""
-        found = self._placements.get(geometry)
+        found = self._placements[geometry]
         if found and found.dtype.bits == dtype.bits:
             return found
-        found = Placement(geometry, dtype, found)
-        return self._placements.put(geometry, found, found.owned.nbytes)
+        return self._placements.put(geometry, Placement(geometry, dtype, found))
+
+    def _addresses_of(self, geometry: Geometry) -> _Addresses:
+        return self._addresses[geometry] or self._addresses.put(geometry, _Addresses(geometry))
 
     def stage(
         self, case: Case, answer: Answer, layouts: Mapping[str, Geometry | None], sizes: Mapping[str, int], pack: Packer
     ) -> list[Staged]:
-        """In place, the buffer is staged once, as the output."""
-        staged, opaque = [], operation(case.op).opaque_roles
-        read_in_place = shared_buffer(case)[0] if case.setup.inplace else None
-        for role, tensor in operands(case).items():
-            if role in opaque and sizes.get(role):
-                staged.append(self.scratch(sizes[role])._replace(role=role))
-            if role == read_in_place or role in opaque:
-                continue
-            size, is_output, resolved = sizes.get(role), role in answer.expected, layouts.get(role)
-            if tensor.format == ANY and not resolved:
-                if role not in layouts or is_output:
-                    raise Unresolved(f"no layout is reported for {role}, which is `any`")
+        staged = []
+        for role, tensor in _buffers_of(case).items():
+            size = sizes.get(role)
+            if tensor.format != ANY:
+                buffer = self._buffer(answer, role, tensor)
+                staged.append(
+                    self._buffer(answer, role, tensor, None, size) if size and size > buffer.before.size else buffer
+                )
+            elif role in operation(case.op).opaque_roles:
+                staged += [self.scratch(size)._replace(role=role)] if size else []
+            elif resolved := layouts.get(role):
+                staged.append(self._buffer(answer, role, tensor, resolved, size))
+            elif role not in layouts or role in answer.expected:
+                raise Unresolved(f"no layout is reported for {role}, which is `any`")
+            else:
                 staged.append(self._packed_by_backend(answer, role, tensor, size or 0, pack))
-                continue
-            key = (answer if is_output else answer.sources[role], role, tensor, resolved, size)
-            if not (found := self._staged.get(key)):
-                found = self._laid_out(answer, role, tensor, resolved, size)
-                self._staged.put(key, found, found.before.weight * (1 + is_output))
-            staged.append(found)
         return staged
+
+    def _buffer(
+        self, answer: Answer, role: str, tensor: Tensor, resolved: Geometry | None = None, size: int | None = None
+    ) -> Staged:
+        key = (answer if role in answer.expected else answer.sources[role], role, tensor, resolved, size)
+        return self._staged[key] or self._staged.put(key, self._laid_out(answer, role, tensor, resolved, size))
 
     def _laid_out(
         self, answer: Answer, role: str, tensor: Tensor, resolved: Geometry | None, size: int | None
     ) -> Staged:
-        if tensor.format == ANY and resolved:
+        if resolved:
             check_resolved(role, tensor, resolved, size)
-            geometry = resolved
-        else:
-            geometry = geometry_of(tensor)
-        dtype = DTYPES[tensor.dtype]
-        if not (addresses := self._addresses.get(geometry)):
-            addresses = _Addresses(geometry)
-            self._addresses.put(geometry, addresses, addresses.table.size)
+        geometry, dtype = resolved or geometry_of(tensor), DTYPES[tensor.dtype]
+        addresses = self._addresses_of(geometry)
         if role in answer.expected:
             if answer.case.params.text and (staged := self._with_sums(answer, role, geometry, dtype)):
                 return staged
@@ -281,10 +295,10 @@ class Stager:
         return self.scratch(size).before
 
     def scratch(self, size: int) -> Staged:
-        if found := self._scratch.get(size):
+        if found := self._scratch[size]:
             return found
         image = Uniform(POISON, OUTPUT_FILL, self.margin, size)
-        return self._scratch.put(size, Staged("scratch", DTYPES["u8"], None, image, None), size)
+        return self._scratch.put(size, Staged("scratch", DTYPES["u8"], None, image, None))
 
     def _output_images(
         self, answer: Answer, role: str, addresses: _Addresses, dtype: DType, size: int

@@ -14,7 +14,7 @@ from layoutcts.cases.case import Case
 from layoutcts.cases.operands import BACKWARD
 from layoutcts.cases.registry import operation
 from layoutcts.formats.dtypes import DTYPES
-from layoutcts.formats.numerics import Codes, Values, decode, encode
+from layoutcts.formats.numerics import Codes, Values, encode
 from layoutcts.formats.tags import Dims
 from layoutcts.oracle import data
 from layoutcts.oracle.arithmetic import N
@@ -48,7 +48,7 @@ def _view(case: Case) -> tuple[Dims, tuple[int, ...]]:
 
 
 def _folded(dims: Dims, axes: tuple[int, ...]) -> Dims:
-    return tuple(1 if axis in axes else size for axis, size in enumerate(dims))
+    return tuple([1 if axis in axes else size for axis, size in enumerate(dims)])
 
 
 class VariedSets(NamedTuple):
@@ -63,11 +63,12 @@ class VariedSets(NamedTuple):
         dtype, sets = DTYPES[self.dtype], _folded(self.view, self.axes)
         bits = data.hashed(self.noise.stream ^ 1, prod(sets)).reshape(sets)
         spread, centre = 1 + bits % 3, (bits >> 8) % 17 - 8
-        values: Values = decode(self.noise.codes(), DTYPES["f32"]).reshape(self.view) * spread + centre
-        values = values / 4 if dtype.floating else values
+        unit = 0.25 if dtype.floating else 1.0
+        values: Values = self.noise.codes().view(np.float32).reshape(self.view) * (spread * unit)
+        values += centre * unit
         values = values if dtype.lowest < 0 else np.abs(values) + 1
         stored = values.reshape(self.noise.dims)[tuple(map(slice, self.noise.stored_dims))]
-        codes = encode(np.minimum(np.maximum(stored, dtype.lowest), dtype.highest), dtype)
+        codes = encode(stored, dtype)  # no value reaches 34, and a type whose range ends earlier saturates
         return codes if codes.shape == self.noise.dims else np.broadcast_to(codes, self.noise.dims)
 
 
@@ -95,12 +96,13 @@ class _Normalization(Generic[N]):
         channels, sets = _folded(self.view, _OVER_A_CHANNEL), _folded(self.view, self.axes)
         self.scale, self.shift = self.input("scale", channels, 1), self.input("shift", channels)
         self.mean = self.input("mean", sets) if self.is_given or not self.is_centred else self.average(self.x)
-        self.variance = self.input("variance", sets) if self.is_given else self.average((self.x - self.mean) ** 2)
+        centred = self.x - self.mean
+        self.variance = self.input("variance", sets) if self.is_given else self.average(centred * centred)
         self.factor = 1 / np.sqrt(self.variance + self.eps)
-        self.normal = (self.x - self.mean) * self.factor
+        self.normal = centred * self.factor
 
     def input(self, role: str, dims: Dims, absent: float = 0) -> Values:
-        return self.problem.values(role).reshape(dims) if role in self.problem.inputs else np.full((1,) * 4, absent)
+        return self.problem.values(role).reshape(dims) if role in self.problem.inputs else np.array(absent, ndmin=4)
 
     def average(self, values: Values) -> Values:
         return np.asarray(values.sum(self.axes, keepdims=True) / np.float64(self.count))
@@ -163,7 +165,9 @@ class _Normalization(Generic[N]):
     def backward(self) -> dict[str, N]:
         gradient, doubt = self._passed_gradient()
         scaled, flows = gradient * self.scale, not self.problem.params["global_stats"]
-        through_statistics = self.average(scaled) * self.is_centred + self.normal * self.average(scaled * self.normal)
+
+        def through_statistics() -> Values:
+            return np.add(self.average(scaled) * self.is_centred, self.normal * self.average(scaled * self.normal))
 
         def data_error() -> Values:
             size = np.abs(scaled)
@@ -175,7 +179,7 @@ class _Normalization(Generic[N]):
 
         rounding = accumulation_error(self.view[0] * self.view[3] + 8)
         results: dict[str, tuple[Values, Callable[[], Values]]] = {
-            "diff_src": (self.factor * (scaled - through_statistics if flows else scaled), data_error),
+            "diff_src": (self.factor * (scaled - through_statistics() if flows else scaled), data_error),
             "diff_src1": (gradient, lambda: doubt),
             "diff_scale": (
                 channel_sum(gradient * self.normal),

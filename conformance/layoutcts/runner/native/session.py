@@ -1,8 +1,11 @@
 """Cases on a library with our C ABI. One call of the executor places the buffers, executes and compares."""
 
+from collections.abc import Sequence
+
 from layoutcts.cases.case import Case
 from layoutcts.runner.executor import check_placed
 from layoutcts.runner.native.abi import executor_library as calls
+from layoutcts.runner.native.abi import tensor_struct
 from layoutcts.runner.native.library import NativeBackend, NativePrimitive
 from layoutcts.runner.protocol import BackendError, Primitive
 from layoutcts.runner.session import Observer, Result, Session
@@ -11,6 +14,10 @@ from layoutcts.runner.staging import Answer, Staged
 
 class NativeSession(Session):
     backend: NativeBackend
+
+    def _expect(self, cases: Sequence[Case | None]) -> None:
+        for tensor in {tensor for case in cases if case and not case.program for tensor in case.tensors.values()}:
+            tensor_struct(tensor)
 
     def create(self, case: Case) -> Primitive:
         return self.backend.create(case)
