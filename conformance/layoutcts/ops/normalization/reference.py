@@ -165,9 +165,7 @@ class _Normalization(Generic[N]):
     def backward(self) -> dict[str, N]:
         gradient, doubt = self._passed_gradient()
         scaled, flows = gradient * self.scale, not self.problem.params["global_stats"]
-
-        def through_statistics() -> Values:
-            return np.add(self.average(scaled) * self.is_centred, self.normal * self.average(scaled * self.normal))
+        through_statistics = self.average(scaled) * self.is_centred + self.normal * self.average(scaled * self.normal)
 
         def data_error() -> Values:
             size = np.abs(scaled)
@@ -179,7 +177,7 @@ class _Normalization(Generic[N]):
 
         rounding = accumulation_error(self.view[0] * self.view[3] + 8)
         results: dict[str, tuple[Values, Callable[[], Values]]] = {
-            "diff_src": (self.factor * (scaled - through_statistics() if flows else scaled), data_error),
+            "diff_src": (self.factor * (scaled - through_statistics if flows else scaled), data_error),
             "diff_src1": (gradient, lambda: doubt),
             "diff_scale": (
                 channel_sum(gradient * self.normal),
