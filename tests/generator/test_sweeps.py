@@ -1,7 +1,9 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from layoutcts.generator.sweeps import rotating, sweep
+from layoutcts.errors import UsageError
+from layoutcts.generator.sweeps import MAX_FAMILY, rotating, sweep
 
 
 def made(rows):
@@ -28,3 +30,12 @@ def test_rotation_goes_by_content_and_reaches_every_choice():
     fewer, more = made([5, 9]), made([3, 9, 7, 5])
     assert set(fewer.cases(0, fewer.size)) < set(more.cases(0, more.size))
     assert {point[2] for point, _ in fewer.cases(0, fewer.size)} == set("abcde")
+
+
+@pytest.mark.parametrize("size", [0, MAX_FAMILY + 1, 2.5])
+def test_a_family_size_that_no_worker_could_run_is_refused(size):
+    def rows(row):
+        return row
+
+    with pytest.raises(UsageError, match="rows: family_size must be from 1 to 65535"):
+        sweep(family_size=size, row=(1, 2))(rows)

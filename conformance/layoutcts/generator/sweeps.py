@@ -12,13 +12,14 @@ from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
 from layoutcts.cases.case import Case
-from layoutcts.errors import unknown
+from layoutcts.errors import UsageError, unknown
 from layoutcts.formats.tensor import ANY, geometry_of
 
 PROFILES = ("quick", "standard", "full")  # each holds the one before it
 PRODUCT = "product"  # the sweeps of --product, which are in no profile
 SLICE = "slice"  # the parts of the sweeps of `standard` that `quick` has too
 SEEDS = 10_000  # of sweeps; a case that has a seed of its own adds so many times that
+MAX_FAMILY = 65_535  # cases; a worker's logbook has room for so many
 
 T = TypeVar("T")
 Test = Callable[[Any], bool]
@@ -119,6 +120,8 @@ class Sweep:
     def __init__(self, function: Callable[..., Case], profile: str, family_size: int, axes: Mapping[str, Axis]) -> None:
         if profile not in (*PROFILES, PRODUCT):
             raise unknown("profile", profile, PROFILES)
+        if not isinstance(family_size, int) or not 1 <= family_size <= MAX_FAMILY:
+            raise UsageError(f"{function.__name__}: family_size must be from 1 to {MAX_FAMILY}, not {family_size!r}")
         self.name, _, part = function.__name__.partition("__")
         self.part, self.profile, self.family_size = part or "all", profile, family_size
         self.holds = " ".join((function.__doc__ or "").split())
