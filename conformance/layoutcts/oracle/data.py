@@ -19,20 +19,25 @@ from layoutcts.formats.tensor import Tensor
 from layoutcts.oracle.cache import ByteCache
 
 _TABLE_SIZE = 1 << 14
+_SHORTEST_DRAW = 1 << 10
 _PIECE = 1 << 14  # counters that are hashed together; they stay in the CPU's cache
 
 # A shorter draw is the start of a longer one, so the longest of each kind is kept.
-_longest_draws: ByteCache[Codes] = ByteCache(48 << 20, attrgetter("nbytes"))
+_longest_draws: ByteCache[Codes] = ByteCache(32 << 20, attrgetter("nbytes"))
 
 
 def hashed(stream: int, count: int) -> NDArray[np.int64]:
     """32 well-mixed bits for each counter below `count`."""
-    return np.concatenate([_hashes(stream, start)[: count - start] for start in range(0, count or 1, _PIECE)])
+    return np.concatenate([_piece(stream, start, count) for start in range(0, count or 1, _PIECE)])
+
+
+def _piece(stream: int, start: int, count: int) -> NDArray[np.int64]:
+    return _hashes(stream, start, _SHORTEST_DRAW if count <= _SHORTEST_DRAW else _PIECE)[: count - start]
 
 
 @lru_cache(maxsize=64)
-def _hashes(stream: int, start: int) -> NDArray[np.int64]:
-    state = np.arange(start, start + _PIECE, dtype=np.uint32)
+def _hashes(stream: int, start: int, length: int) -> NDArray[np.int64]:
+    state = np.arange(start, start + length, dtype=np.uint32)
     state *= np.uint32(0x9E3779B1)
     state += np.uint32(stream)
     for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
@@ -98,7 +103,7 @@ class Draw(NamedTuple):
         count, kind = prod(stored_dims), (pool, dtype, stream)
         longest = _longest_draws[kind]
         if longest is None or longest.size < count:
-            step = 1 << max(10, count.bit_length() - 2)  # rounded up, so that a slightly longer one finds it too
+            step = max(_SHORTEST_DRAW, 1 << count.bit_length() >> 2)  # so that a slightly longer one finds it too
             longest = _longest_draws.put(kind, _drawn(*kind, count + -count % step))
         stored = longest[:count].reshape(stored_dims)
         return stored if dims == stored_dims else np.broadcast_to(stored, dims)
@@ -111,7 +116,7 @@ def _drawn(pool: Pool, dtype_name: str, stream: int, count: int) -> Codes:
     else:
         codes = np.empty(count, table.dtype)
         for start in range(0, count, _PIECE):
-            places = _hashes(stream, start)[: count - start] * table.size
+            places = _piece(stream, start, count) * table.size
             places >>= 32
             table.take(places, out=codes[start : start + _PIECE], mode="clip")  # the default mode copies `out`
     codes.flags.writeable = False
