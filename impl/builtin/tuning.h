@@ -17,6 +17,8 @@ enum {
     SMALL_TILE_BYTES = TUNED(2 << 10, 256), /* out of cache, short phases let reading overlap writing */
     PREFETCHED_TILE_BYTES = TUNED(4 << 10, 512), /* two such tiles and the next two share the first-level cache */
     DISTRICT_BYTES = TUNED(1 << 20, 4096),  /* the TLB reaches over the pages of a source's and a target's */
+    CACHE_WAYS = TUNED(8, 2),               /* of the first-level cache */
+    CACHE_WAY_BYTES = TUNED(4096, 64),      /* addresses this far apart share a set of it */
     LONG_STRETCH = 256,                     /* bytes that main memory delivers efficiently */
     SEGMENT = TUNED(1024, 64),              /* elements that go through the steps together */
     THREAD_ELEMENTS = TUNED(16 << 10, 16),  /* fewer are done sooner than a thread wakes */
@@ -36,11 +38,13 @@ enum {
 enum {
     LONG_RUN = TUNED(256, 24),     /* from here on, all its taps are folded at once */
     LONGEST_RUN = TUNED(1024, 32), /* no further dim joins it */
+    BATCH_ELEMENTS = TUNED(2560, 160), /* of the short rows that are made together */
 };
 
 /* Reducers. */
 enum {
     UNIT_ELEMENTS = TUNED(4096, 64),  /* go through a routine's passes together */
+    PIECE_ELEMENTS = TUNED(2048, 48), /* are converted for one pass together */
     NARROWEST_PANEL = TUNED(256, 16), /* of the columns of a unit */
 };
 #define SETS_ELEMENTS TUNED(host.is_intel ? host.second_cache_bytes / 64 : UNIT_ELEMENTS, 64) /* of a unit of whole sets */

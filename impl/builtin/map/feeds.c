@@ -80,14 +80,20 @@ static void plan_arranging(const map *self, feed *moved, const tile_shape *shape
     plan_move(&moved->arrange, axes, shape->count, type_bytes(moved->type), self->isa, moved->table);
 }
 
-static void plan_unpacking(const map *self, feed *input, const tile_shape *shape, const int64_t *strides) {
-    int order[MAX_MOVE_AXES], count = 0;
+/* Lists the axes along which an operand moves, from its fastest, and returns their number. */
+static int own_order(const tile_shape *shape, const int64_t *strides, int *order) {
+    int count = 0;
     for (int i = 0; i < shape->count; i++) {
         if (!strides[i]) continue;
         int place = count++;
         for (; place > 0 && strides[order[place - 1]] > strides[i]; place--) order[place] = order[place - 1];
         order[place] = i;
     }
+    return count;
+}
+
+static void plan_unpacking(const map *self, feed *input, const tile_shape *shape, const int64_t *strides) {
+    int order[MAX_MOVE_AXES], count = own_order(shape, strides, order);
     move_axis axes[MAX_MOVE_AXES];
     int64_t unpacked[MAX_MOVE_AXES] = {0}, step = 1;
     input->arranges = count < shape->count;
@@ -134,6 +140,33 @@ static void plan_staging(const map *self, feed *staged, const tile_shape *shape,
     else if (is_nibble(staged->type)) plan_unpacking(self, staged, shape, strides);
     else if (operand == TARGET) plan_arranging(self, staged, shape, shape->dense, strides);
     else plan_arranging(self, staged, shape, strides, shape->dense);
+}
+
+/* A transposition comes back to each line of its rows, and finds it gone if too many share a set of the cache. */
+static bool rows_crowd(const move *plan) {
+    if (plan->kind != MOVE_TRANSPOSE || !plan->rows[1].from) return false;
+    int64_t stride = plan->rows[1].from, most = smaller(plan->row_count, plan->isa->vector_bytes / plan->element_bytes), rows = 2;
+    while (rows < most && plan->rows[rows].from == rows * stride) rows++;
+    int64_t sets = larger(1, CACHE_WAY_BYTES / larger(CACHE_LINE, stride & -stride));
+    return rows > CACHE_WAYS * sets;
+}
+
+/* Copies the source's tile to a stage in its own order, and rearranges it from there. */
+static void plan_detour(tile_plan *plan, const tile_shape *shape, const int64_t *from, const int64_t *to) {
+    feed *target = &plan->feeds[TARGET], *source = &plan->feeds[SOURCE];
+    int order[MAX_MOVE_AXES], count = own_order(shape, from, order);
+    move_axis axes[MAX_MOVE_AXES];
+    int64_t staged[MAX_MOVE_AXES] = {0}, step = 1;
+    for (int place = 0; place < count; step *= axes[place++].count) {
+        int i = order[place];
+        axes[place] = (move_axis){shape->extents[i], from[i], staged[i] = step};
+    }
+    plan_move(&source->arrange, axes, count, type_bytes(source->type), plan->map->isa, source->table);
+    plan_arranging(plan->map, target, shape, staged, to);
+    target->stage = source->stage;
+    target->access = source->access = STAGED;
+    plan->moves_only = false;
+    plan->row_length = plan->row_count = 0;
 }
 
 static bool can_stream(const move *plan) { return plan->kind == MOVE_RUN && plan->run >= STREAMED_RUN; }
@@ -191,8 +224,11 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
         tile_strides(&shape, TARGET, to);
         plan_arranging(job, source, &shape, from, to);
         move *only = &source->arrange;
-        if (!streams && only->kind == MOVE_RUN && only->run >= LONG_RUN_BYTES) only->kind = MOVE_LONG_RUN;
-        if (!streams) return;
+        if (!streams) {
+            if (only->kind == MOVE_RUN && only->run >= LONG_RUN_BYTES && !job->prefetches) only->kind = MOVE_LONG_RUN;
+            if (rows_crowd(only)) plan_detour(plan, &shape, from, to);
+            return;
+        }
         if (can_stream(only)) {
             only->kind = MOVE_STREAM;
             return;

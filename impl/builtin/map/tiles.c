@@ -1,34 +1,51 @@
 /* Cuts a box into tiles that fit in cache and use whole cache lines of every large operand. */
 #include "walk.h"
 
-/* The fastest axis of the operand that the tile does not yet span (-1 if none), and how many half-bytes of the
- * operand lie on it and on the faster ones. */
-static int axis_to_grow(const map *self, const box *region, const int64_t *extents, int operand, int64_t *covered) {
+/* The axes along which an operand moves, from its fastest. */
+typedef struct {
+    int count;
+    uint8_t axes[MAX_AXES];
+} axis_order;
+
+static void sort_axes(axis_order *order, const box *region, int operand) {
     const int64_t *strides = region->strides[operand];
-    int next = -1, type = self->operands[operand].tensor.dtype;
-    for (int axis = 0; axis < region->axis_count; axis++)
-        if (strides[axis] && extents[axis] < region->counts[axis] && (next < 0 || strides[axis] < strides[next]))
-            next = axis;
-    if (next < 0) return -1;
+    order->count = 0;
+    for (int axis = 0; axis < region->axis_count; axis++) {
+        if (!strides[axis]) continue;
+        int place = order->count++;
+        for (; place > 0 && strides[order->axes[place - 1]] > strides[axis]; place--) order->axes[place] = order->axes[place - 1];
+        order->axes[place] = (uint8_t)axis;
+    }
+}
+
+/* The fastest axis of an operand that the extents do not yet span (-1 if none), and how many half-bytes of the
+ * operand lie on it and on the faster ones. */
+static int axis_to_grow(const axis_order *order, int type, const box *region, const int64_t *extents, int64_t *covered) {
     *covered = is_nibble(type) ? 1 : 2 * type_bytes(type);
-    for (int axis = 0; axis < region->axis_count; axis++)
-        if (strides[axis] && strides[axis] <= strides[next]) *covered *= extents[axis];
-    return next;
+    for (int place = 0; place < order->count; place++) {
+        int axis = order->axes[place];
+        *covered *= extents[axis];
+        if (extents[axis] < region->counts[axis]) return axis;
+    }
+    return -1;
 }
 
 /* Doubles the extents, each time for the operand whose stretches of memory are shortest. They stop at `most` elements,
  * or at `ample` ones that lie in long stretches. */
 static void grow_extents(const map *self, const box *region, int64_t *extents, int64_t most, int64_t ample) {
     int64_t volume = 1;
-    bool whole = footprint(region, TARGET) <= most, growing[MAX_OPERANDS];
+    bool whole = footprint(region, TARGET) <= most;
     for (int axis = 0; axis < region->axis_count; axis++) volume *= extents[axis] = whole ? region->counts[axis] : extents[axis];
     if (whole) return;
-    for (int i = 0; i < self->operand_count; i++) growing[i] = is_large(region, i);
+    axis_order orders[MAX_OPERANDS]; /* empty for an operand that has no say */
+    for (int i = 0; i < self->operand_count; i++)
+        if (is_large(region, i)) sort_axes(&orders[i], region, i);
+        else orders[i].count = 0;
     for (;;) {
         int neediest = -1, axis = -1;
         int64_t least = INT64_MAX, covered = 0;
         for (int i = 0; i < self->operand_count; i++) {
-            int next = growing[i] ? axis_to_grow(self, region, extents, i, &covered) : -1;
+            int next = axis_to_grow(&orders[i], self->operands[i].tensor.dtype, region, extents, &covered);
             if (next >= 0 && covered < least) neediest = i, axis = next, least = covered;
         }
         if (neediest < 0 || (volume >= ample && least >= 2 * LONG_STRETCH)) return;
@@ -36,7 +53,7 @@ static void grow_extents(const map *self, const box *region, int64_t *extents, i
         /* Taking a whole axis leaves no remainder, which is worth a somewhat smaller or larger step. */
         int64_t extent = count < 4 * extents[axis] && others * count <= most ? count : 2 * extents[axis];
         if (extent > count || others * extent > most) {
-            growing[neediest] = false;
+            orders[neediest].count = 0;
         } else {
             extents[axis] = extent;
             volume = others * extent;
