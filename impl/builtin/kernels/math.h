@@ -66,9 +66,19 @@ INLINE vf logarithm(vf x) {
     return choose_float(x == 0, splat(-INFINITY), choose_float(x < 0, splat(NAN), y));
 }
 
+INLINE vf within(vf x, float limit) { return minimum(splat(limit), maximum(splat(-limit), x)); } /* NaN survives */
+
+/* x P(x^2) / Q(x^2), for an odd function that levels off at `height`. The fit passes that height before `limit`. */
+INLINE vf levelling_off(vf x, float limit, float height, const float *above, const float *below, int count) {
+    x = within(x, limit);
+    return within(x * polynomial(x * x, above, count) / polynomial(x * x, below, count), height);
+}
+
+/* A minimax fit, within 4e-7 of itself. */
 INLINE vf hyperbolic_tangent(vf x) {
-    vf t = exponential_minus_one(magnitude(x) * -2);
-    return (vf)((vi)magnitude(t / (t + 2)) | ((vi)x & INT32_MIN));
+    static const float above[] = {1.52924429e-8f, 2.19391113e-5f, 0.00357431266f, 0.134467945f, 1};
+    static const float below[] = {8.547687e-7f, 0.000341571751f, 0.0261748005f, 0.467801243f, 1};
+    return levelling_off(x, 9, 1, above, below, 5);
 }
 
 /* ln(1 + exp x). The last term restores what forming 1 + t rounded away. */
@@ -77,12 +87,11 @@ INLINE vf softplus(vf x) {
     return maximum(x, splat(0)) + (logarithm(u) + (t - (u - 1)) / u);
 }
 
-/* (1 + erf(x / sqrt 2)) / 2, by formula 7.1.26 of Abramowitz and Stegun. */
+/* (1 + erf(x / sqrt 2)) / 2, by a minimax fit within 3e-7. */
 INLINE vf normal_distribution(vf x) {
-    static const float terms[] = {1.061405429f, -1.453152027f, 1.421413741f, -0.284496736f, 0.254829592f};
-    vf z = magnitude(x) * 0.70710678f, t = 1 / multiply_add(z, splat(0.3275911f), splat(1));
-    vf tail = (vf)((vi)(polynomial(t, terms, 5) * (t * 0.5f) * floored_exponential(-z * z)) & (z < 6));
-    return choose_float(x < 0, tail, 1 - tail);
+    static const float above[] = {2.48568774e-8f, 6.39724294e-6f, 0.000155315749f, 0.00459951814f, 0.0323935002f, 0.398942292f};
+    static const float below[] = {1.2617013e-6f, 6.99958618e-5f, 0.00180859037f, 0.0278404821f, 0.247864991f, 1};
+    return 0.5f + levelling_off(x, 6, 0.5f, above, below, 6);
 }
 
 /* tanh(ln(1 + e)) is n / (n + 2) with n = e (e + 2). */
