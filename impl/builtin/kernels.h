@@ -139,7 +139,8 @@ typedef struct kernels {
     void (*mixed_binary[LCTS_SELECT + 1])(typed_values a, typed_values b, uint8_t *out, int type, size_t count);
     uint32_t mixed_types;
 
-    fold_kernel *fold[TYPE_COUNT]; /* NULL but for FOLDED_TYPES; several outputs need a vector or more each */
+    fold_kernel *fold[TYPE_COUNT]; /* NULL but for FOLDED_TYPES */
+    run_fold_kernel *fold_runs;
     lane_fold_kernel *fold_lanes;
     damping_kernel *damp;
 

@@ -51,6 +51,7 @@ const kernels KERNELS = {
     .prelu_slope = binary_PRELU_SLOPE,
 
     FOLDED_TYPES(FOLD_ENTRY)
+    .fold_runs = fold_runs,
     .fold_lanes = fold_lanes,
     .damp = damp,
     CELL_PASSES(CELL_ENTRY)

@@ -32,20 +32,22 @@ INLINE void fold_vectors(fold_kind kind, int type, int vectors, const taps *alon
     }
 }
 
-/* One output of less than a vector. */
+/* Outputs of less than a vector. */
 static __attribute__((noinline)) void fold_few(fold_kind kind, int type, const taps *along, const uint8_t *from,
                                                size_t step, float *out, size_t count) {
     size_t size = (size_t)type_bytes(type);
-    vf result = fold_start(kind);
-    vi winner = {0};
-    for (int64_t entry = 0; entry < along->starts[1]; entry++) {
-        uint8_t lanes[VECTOR_BYTES] = {0};
-        memcpy(lanes, from + (size_t)along->positions[entry] * step * size, count * size);
-        vf x = load_as_f32(lanes, type);
-        winner = choose(x > result, splat_int((int32_t)entry), winner);
-        result = folded(kind, result, x, splat(along->weights[entry]));
+    for (int64_t output = 0; output < along->outputs; output++, out += count) {
+        vf result = fold_start(kind);
+        vi winner = {0};
+        for (int64_t entry = along->starts[output]; entry < along->starts[output + 1]; entry++) {
+            uint8_t lanes[VECTOR_BYTES] = {0};
+            memcpy(lanes, from + (size_t)along->positions[entry] * step * size, count * size);
+            vf x = load_as_f32(lanes, type);
+            winner = choose(x > result, splat_int((int32_t)entry), winner);
+            result = folded(kind, result, x, splat(along->weights[entry]));
+        }
+        store_few(out, kind == FOLD_WINNER ? (vf)winner : result, count);
     }
-    store_few(out, kind == FOLD_WINNER ? (vf)winner : result, count);
 }
 
 INLINE void fold_of_kind(fold_kind kind, int type, const taps *along, const uint8_t *from, size_t step, float *out, size_t count) {
@@ -65,6 +67,39 @@ INLINE void fold_of_kind(fold_kind kind, int type, const taps *along, const uint
     }
 FOLDED_TYPES(FOLD_KERNEL)
 
+/* Rows that are folded along together share the work of looking up their taps. */
+enum { ROWS_AT_ONCE = 4 };
+
+INLINE void fold_runs_of_rows(fold_kind kind, int rows, taps along, size_t run, row_batch batch) {
+    for (int64_t output = 0; output < along.outputs; output++, batch.out += run)
+        for (size_t i = 0, last = run - LANES;; i = i + LANES < last ? i + LANES : last) {
+            vf results[ROWS_AT_ONCE];
+            UNROLLED for (int row = 0; row < rows; row++) results[row] = fold_start(kind);
+            for (int64_t entry = along.starts[output], stop = along.starts[output + 1]; entry < stop; entry++) {
+                const float *tap = batch.from + (size_t)along.positions[entry] * run + i;
+                UNROLLED for (int row = 0; row < rows; row++)
+                    results[row] = folded(kind, results[row], (vf)load(tap + row * batch.from_length), (vf)load_repeated(along.weights + entry));
+            }
+            UNROLLED for (int row = 0; row < rows; row++) store(batch.out + row * batch.length + i, (vi)results[row]);
+            if (i == last) break;
+        }
+}
+
+INLINE row_batch rows_from(row_batch batch, int64_t first) {
+    batch.from += first * batch.from_length;
+    batch.out += first * batch.length;
+    batch.count -= first;
+    return batch;
+}
+
+static void fold_runs(fold_kind kind, const taps *along, size_t run, const row_batch *given) {
+    row_batch batch = *given;
+    for (; batch.count >= ROWS_AT_ONCE; batch = rows_from(batch, ROWS_AT_ONCE))
+        if (kind == FOLD_LARGEST) fold_runs_of_rows(FOLD_LARGEST, ROWS_AT_ONCE, *along, run, batch);
+        else fold_runs_of_rows(FOLD_SUM, ROWS_AT_ONCE, *along, run, batch);
+    for (; batch.count; batch = rows_from(batch, 1)) fold_F32(kind, along, (const uint8_t *)batch.from, run, batch.out, run);
+}
+
 INLINE vf gathered_lanes(const float *from, const int32_t *offsets, bool is_near) {
 #ifndef __clang__ /* which has no shuffle by a variable */
     if (is_near) return __builtin_shuffle((vf)load(from), (vf)load(from + LANES), load(offsets));
@@ -75,26 +110,44 @@ INLINE vf gathered_lanes(const float *from, const int32_t *offsets, bool is_near
     return x;
 }
 
-INLINE void fold_lanes_of_kind(fold_kind kind, lane_taps along, const float *row, float *out, size_t count) {
-    for (size_t i = 0; i < count; i += LANES, along.starts++) {
-        vf result = fold_start(kind);
-        for (int64_t at = along.starts[0], stop = along.starts[1]; at < stop; at++) {
+/* A row's last vector comes first, since it may run on into the next row. */
+INLINE void fold_lanes_of_rows(fold_kind kind, int rows, lane_taps along, row_batch batch) {
+    for (int64_t vector = divide_up(batch.length, LANES) - 1; vector >= 0; vector--) {
+        vf results[ROWS_AT_ONCE];
+        UNROLLED for (int row = 0; row < rows; row++) results[row] = fold_start(kind);
+        for (int64_t at = along.starts[vector], stop = along.starts[vector + 1]; at < stop; at++) {
             lane_tap tap = along.entries[at];
-            vf weights = (vf)load(along.weights + at * LANES), x = (vf)load(row + tap.first);
-            if (tap.spread != LANES_IN_ORDER) {
-                x = gathered_lanes(row + tap.first, along.offsets + at * LANES, tap.spread == LANES_NEAR);
-                x = choose_float(weights != 0, x, fold_start(kind));
+            const int32_t *offsets = along.offsets + at * LANES;
+            const float *first = batch.from + tap.first;
+            vf weights = (vf)load(along.weights + at * LANES), x[ROWS_AT_ONCE];
+            if (tap.spread == LANES_IN_ORDER) {
+                UNROLLED for (int row = 0; row < rows; row++) x[row] = (vf)load(first + row * batch.from_length);
+            } else {
+                UNROLLED for (int row = 0; row < rows; row++) {
+                    x[row] = gathered_lanes(first + row * batch.from_length, offsets, rows > 1 || tap.spread == LANES_NEAR);
+                    x[row] = choose_float(weights != 0, x[row], fold_start(kind));
+                }
             }
-            result = folded(kind, result, x, weights);
+            UNROLLED for (int row = 0; row < rows; row++) results[row] = folded(kind, results[row], x[row], weights);
         }
-        if (i + LANES <= count) store(out + i, (vi)result);
-        else store_few(out + i, result, count - i);
+        UNROLLED for (int row = 0; row < rows; row++) {
+            int64_t place = row * batch.length + vector * LANES, room = batch.count * batch.length - place;
+            if (room >= LANES) store(batch.out + place, (vi)results[row]);
+            else store_few(batch.out + place, results[row], (size_t)room);
+        }
     }
 }
 
-static void fold_lanes(fold_kind kind, const lane_taps *along, const float *row, float *out, size_t count) {
-    if (kind == FOLD_LARGEST) fold_lanes_of_kind(FOLD_LARGEST, *along, row, out, count);
-    else fold_lanes_of_kind(FOLD_SUM, *along, row, out, count);
+INLINE void fold_lanes_of_kind(fold_kind kind, lane_taps along, row_batch batch) {
+    /* Lanes that lie far apart are loaded one by one, which leaves no registers for further rows. */
+    for (; batch.count >= ROWS_AT_ONCE && !along.has_far_lanes; batch = rows_from(batch, ROWS_AT_ONCE))
+        fold_lanes_of_rows(kind, ROWS_AT_ONCE, along, batch);
+    for (; batch.count; batch = rows_from(batch, 1)) fold_lanes_of_rows(kind, 1, along, batch);
+}
+
+static void fold_lanes(fold_kind kind, const lane_taps *along, const row_batch *batch) {
+    if (kind == FOLD_LARGEST) fold_lanes_of_kind(FOLD_LARGEST, *along, *batch);
+    else fold_lanes_of_kind(FOLD_SUM, *along, *batch);
 }
 
 /* x^-0.75 for a normal x, with no square root or division. The bits of x give y within 4% of x^-0.25, and the binomial
@@ -106,18 +159,33 @@ INLINE vf usual_power(vf x) {
     return square * y * polynomial(multiply_add(x * square, -square, splat(1)), terms, 8);
 }
 
-INLINE vf damped(damping how, bool is_usual, vf sum, vf factor) {
-    vf base = multiply_add(sum, splat(how.scale), splat(how.k));
-    if (is_usual) return factor * usual_power(base);
-    return (vf)((vi)(factor * exponential(logarithm(base) * -how.exponent)) & (factor != 0));
+/* ln x for a normal x, with no division. The series is a fit of ln(1 + f) / f, which leaves an error of 3e-7. */
+INLINE vf normal_logarithm(vf x) {
+    static const float terms[] = {0.114496283f, -0.187801465f, 0.206740484f, -0.248980284f, 0.332989335f, -0.500014484f, 1.00000417f};
+    vi e = (vi)((vu)x - (vu)splat(0.70710678f)) >> 23;
+    vf f = (vf)((vu)x - (vu)shift_left(e, 23)) - 1;
+    vf y = multiply_add(to_float(e), splat(LN2_HIGH + LN2_LOW), f * polynomial(f, terms, 7));
+    return choose_float(x < INFINITY, y, x);
 }
 
-static __attribute__((noinline)) vf damped_by_any(damping how, vf sum, vf factor) { return damped(how, false, sum, factor); }
+typedef enum { USUAL_POWER, NORMAL_BASE, ANY_BASE } damping_kind;
+
+INLINE vf damped(damping how, damping_kind kind, vf sum, vf factor) {
+    vf base = multiply_add(sum, splat(how.scale), splat(how.k));
+    if (kind == USUAL_POWER) return factor * usual_power(base);
+    vf power = exponential((kind == NORMAL_BASE ? normal_logarithm(base) : logarithm(base)) * -how.exponent);
+    return (vf)((vi)(factor * power) & (factor != 0));
+}
+
+static __attribute__((noinline)) vf damped_by_any(damping how, vf sum, vf factor) { return damped(how, ANY_BASE, sum, factor); }
 
 static void damp(damping how, const float *sums, const float *factors, float *out, size_t count) {
     floats a = {sums, 1}, b = {factors, 1};
-    if (how.exponent == 0.75f && how.k >= 0x1p-126f && how.scale >= 0) {
-        FOR_EACH_VECTOR(damped(how, true, AT(a), AT(b)))
+    bool is_normal = how.k >= 0x1p-126f && how.scale >= 0;
+    if (is_normal && how.exponent == 0.75f) {
+        FOR_EACH_VECTOR(damped(how, USUAL_POWER, AT(a), AT(b)))
+    } else if (is_normal && fabsf(how.exponent) <= 4) { /* a larger one would magnify the error of the logarithm */
+        FOR_EACH_VECTOR(damped(how, NORMAL_BASE, AT(a), AT(b)))
     } else {
         FOR_EACH_VECTOR(damped_by_any(how, AT(a), AT(b)))
     }

@@ -17,8 +17,17 @@ typedef enum {
 /* Each output is `count` elements, made from as many at each of its taps. Positions are `step` elements apart. */
 typedef void fold_kernel(fold_kind kind, const taps *along, const uint8_t *from, size_t step, float *out, size_t count);
 
-/* For a sum or the largest. It may read two vectors past the row, though it writes only `count` results. */
-typedef void lane_fold_kernel(fold_kind kind, const lane_taps *along, const float *row, float *out, size_t count);
+/* Rows that follow each other, in `from` and in `out`. */
+typedef struct {
+    const float *from;
+    float *out;
+    int64_t count, from_length, length;
+} row_batch;
+
+/* These two fold along each row, for a sum or the largest. In the first, a position holds a vector or more. The second
+ * may read two vectors past the last row. */
+typedef void run_fold_kernel(fold_kind kind, const taps *along, size_t run, const row_batch *batch);
+typedef void lane_fold_kernel(fold_kind kind, const lane_taps *along, const row_batch *batch);
 
 /* Stands for factor * (k + scale * sum)^-exponent, or 0 where the factor is 0, so that block padding stays 0. */
 typedef struct {

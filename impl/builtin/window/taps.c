@@ -99,17 +99,20 @@ static bool fill_lanes(const taps *along, int64_t run, int lanes, int64_t start,
     if (lowest == INT64_MAX) return false;
     for (int lane = 0; lane < lanes; lane++) self->offsets[at * lanes + lane] = (int32_t)larger(places[lane] - lowest, 0);
     self->entries[at] = (lane_tap){in_order ? LANES_IN_ORDER : highest - lowest < 2 * lanes ? LANES_NEAR : LANES_FAR, lowest};
+    self->has_far_lanes |= self->entries[at].spread == LANES_FAR;
     return true;
 }
 
 lane_taps *new_lane_taps(const taps *along, int64_t run, int lanes) {
     int64_t vectors = divide_up(along->outputs * run, lanes), room = vectors * along->widest + 1;
     size_t entry_bytes = sizeof(lane_tap) + (size_t)lanes * (sizeof(int32_t) + sizeof(float));
-    lane_taps *self = malloc(sizeof(lane_taps) + (size_t)(vectors + 1) * sizeof(int64_t) + (size_t)room * entry_bytes);
+    lane_taps *self = malloc(sizeof(lane_taps) + (size_t)(vectors + 1) * sizeof(int64_t) + (size_t)room * entry_bytes + CACHE_LINE);
     if (!self) return NULL;
     self->starts = (int64_t *)(self + 1);
     self->entries = (lane_tap *)(self->starts + vectors + 1);
-    self->offsets = (int32_t *)(self->entries + room);
+    uint8_t *end = (uint8_t *)(self->entries + room);
+    self->has_far_lanes = false;
+    self->offsets = (int32_t *)(end + -(uintptr_t)end % CACHE_LINE);
     self->weights = (float *)(self->offsets + room * lanes);
     int64_t count = self->starts[0] = 0;
     for (int64_t vector = 0; vector < vectors; vector++) {

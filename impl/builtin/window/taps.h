@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     int64_t *starts;
     lane_tap *entries;
+    bool has_far_lanes;
     int32_t *offsets; /* from `first`, for each lane of each entry */
     float *weights;   /* likewise; 0 for a lane that has no such tap */
 } lane_taps;
