@@ -39,12 +39,20 @@ INLINE vf combined(cell_pass pass, vf a, vf b) {
     return pass == TOTAL_MAX ? maximum(a, b) : pass == TOTAL_MIN ? minimum(a, b) : pass == TOTAL_MUL ? a * b : a + b;
 }
 
+#if LANES > 1
+/* All the parts, combined in the first. */
+INLINE vf across_parts(cell_pass pass, vf x) {
+    const vf whole = x;
+    UNROLLED for (int part = 1; part < PARTS; part++) x = combined(pass, x, (vf)load_first_part((const float *)&whole + 4 * part));
+    return x;
+}
+#endif
+
 /* All the lanes, combined in the first. */
 INLINE vf across_lanes(cell_pass pass, vf x) {
     (void)pass;
 #if LANES > 1
-    const vf whole = x;
-    UNROLLED for (int part = 1; part < PARTS; part++) x = combined(pass, x, (vf)load_first_part((const float *)&whole + 4 * part));
+    x = across_parts(pass, x);
     x = combined(pass, (vf)interleave((vi)x, (vi)x, 4, false), (vf)interleave((vi)x, (vi)x, 4, true));
     x = combined(pass, x, (vf)interleave((vi)x, (vi)x, 8, true));
 #endif
@@ -100,12 +108,56 @@ INLINE vf visit_four(cell_pass pass, const cell_block *block, ptrdiff_t at, ptrd
     return combined(pass, combined(pass, terms[0], terms[1]), combined(pass, terms[2], terms[3]));
 }
 
+#if LANES > 1
+/* Each of four vectors, combined in one of the first four lanes. */
+INLINE vf across_four(cell_pass pass, const vf x[4]) {
+    vi pairs[2];
+    UNROLLED for (int i = 0; i < 2; i++) {
+        vi a = (vi)x[2 * i], b = (vi)x[2 * i + 1];
+        pairs[i] = (vi)combined(pass, (vf)interleave(a, b, 4, false), (vf)interleave(a, b, 4, true));
+    }
+    return across_parts(pass, combined(pass, (vf)interleave(pairs[0], pairs[1], 8, false), (vf)interleave(pairs[0], pairs[1], 8, true)));
+}
+
+enum { SHORT_SET = 32 * LANES };
+
+/* Four sets of one column go side by side. They share the loop, the values of their rows and the final steps. */
+INLINE void along_four_sets(cell_pass pass, const cell_block *block, ptrdiff_t first) {
+    const ptrdiff_t length = block->rows, tail = length % LANES, start = first * block->set_stride, stride = block->set_stride;
+    const vf empty = splat(empty_total(pass));
+    coefficients cells[4];
+    vf last[4], totals[4], terms[4];
+    UNROLLED for (int set = 0; set < 4; set++) {
+        cells[set] = coefficients_at(pass, block, first + set, 1);
+        last[set] = tail ? terms_at(pass, block, start + set * stride + length - LANES, cells[set], length - LANES, LANES) : empty;
+        totals[set] = choose_float(last_lanes(tail), last[set], empty);
+    }
+    for (ptrdiff_t i = 0; i + LANES <= length; i += LANES) {
+        UNROLLED for (int set = 0; set < 4; set++) terms[set] = terms_at(pass, block, start + set * stride + i, cells[set], i, LANES);
+        UNROLLED for (int set = 0; set < 4; set++) {
+            totals[set] = combined(pass, totals[set], terms[set]);
+            if (pass_stores(pass)) store(block->out + start + set * stride + i, (vi)terms[set]);
+        }
+    }
+    UNROLLED for (int set = 0; set < 4; set++)
+        if (pass_stores(pass) && tail) store(block->out + start + set * stride + length - LANES, (vi)last[set]);
+    if (!pass_folds(pass)) return;
+    vf all = combined(pass, (vf)load_first_part(block->totals + first), across_four(pass, totals));
+    memcpy(block->totals + first, &all, LANE_BYTES);
+}
+#endif
+
 /* A set is one stretch of memory, and a vector holds a whole number of its rows. The last vector overlaps the one
  * before it, so it is read first and stored last. */
 INLINE void along_sets(cell_pass pass, const cell_block *block) {
     ptrdiff_t width = block->width, length = block->rows * width, tail = length % LANES;
     vf empty = splat(empty_total(pass));
-    for (ptrdiff_t set = 0; set < block->sets; set++) {
+    ptrdiff_t set = 0;
+#if LANES > 1
+    if (width == 1 && !pass_reads_y(pass) && (length <= SHORT_SET || pass == STORE_AFFINE_BY_ROW))
+        for (; set + 4 <= block->sets; set += 4) along_four_sets(pass, block, set);
+#endif
+    for (; set < block->sets; set++) {
         ptrdiff_t start = set * block->set_stride, i = 0;
         coefficients cell = coefficients_at(pass, block, set * width, width);
         vf last = tail ? terms_at(pass, block, start + length - LANES, cell, length - LANES, LANES) : empty;

@@ -54,14 +54,14 @@ static verdict add_forward(staging *self) {
         plan->arrays[ARRAY_MEAN] = place_array(primitive, LCTS_MEAN, &self->statistics);
         plan->arrays[ARRAY_VARIANCE] = place_array(primitive, LCTS_VARIANCE, &self->statistics);
     }
-    placed_array result = plan->arrays[ARRAY_OUT] =
-        self->norm.fused == FUSED_ADD_RELU ? place_array(primitive, LCTS_DST, data) : place_result(primitive, data, plan->nest);
+    bool has_later_steps = self->norm.fused == FUSED_ADD_RELU || (primitive->problem->fields.post_op_count && !takes_post_op);
+    placed_array result = place_result(primitive, data, plan, has_later_steps);
     REQUIRE(add_reducer(primitive, *plan, plan->has_given_statistics));
     if (!plan->has_given_statistics) {
         REQUIRE(deliver_array(primitive, LCTS_MEAN, plan->arrays[ARRAY_MEAN], &self->statistics));
         REQUIRE(deliver_array(primitive, LCTS_VARIANCE, plan->arrays[ARRAY_VARIANCE], &self->statistics));
     }
-    if (takes_post_op) return deliver_array(primitive, LCTS_DST, result, data);
+    if (takes_post_op || result.narrow_type) return deliver_array(primitive, LCTS_DST, result, data);
     map *steps = map_from_array(primitive, LCTS_DST, result, data);
     if (steps) add_fused_steps(self, steps);
     return deliver_result(primitive, steps);
@@ -192,7 +192,7 @@ static verdict create_normalization(lcts_primitive *primitive, bool rows_are_cha
     self.plan.nest.group = norm->group;
     placed_array *arrays = self.plan.arrays;
     if (norm->is_backward) REQUIRE(fetch_array(primitive, LCTS_SRC, &self.layouts.data, &arrays[ARRAY_X]));
-    else REQUIRE(fetch_source(primitive, &self.layouts.data, self.plan.nest, &arrays[ARRAY_X]));
+    else REQUIRE(fetch_source(primitive, &self.layouts.data, &self.plan, &arrays[ARRAY_X]));
     REQUIRE(fetch_array(primitive, LCTS_SCALE, &norm->channels, &arrays[ARRAY_SCALE]));
     REQUIRE(fetch_array(primitive, LCTS_SHIFT, &norm->channels, &arrays[ARRAY_SHIFT]));
     if (norm->is_backward || norm->has_global_stats) {

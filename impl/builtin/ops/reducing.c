@@ -102,24 +102,30 @@ static bool has_layout_of(const lcts_tensor *tensor, const lcts_tensor *wanted) 
 
 bool lies_as(const lcts_tensor *tensor, const lcts_tensor *wanted) { return tensor->dtype == LCTS_F32 && has_layout_of(tensor, wanted); }
 
-/* The tensor's own buffer, if the reducer can convert it a unit at a time. Otherwise absent. */
-static placed_array narrow_array(lcts_primitive *self, int slot, const lcts_tensor *wanted, nest shape) {
+/* The tensor's own buffer, if the reducer can convert it as it goes. Otherwise absent. */
+static placed_array narrow_array(lcts_primitive *self, int slot, const lcts_tensor *wanted, const reducer *plan) {
     lcts_tensor *tensor = self->problem->tensors[slot];
     int type = tensor->dtype;
     resolve_like(tensor, wanted);
     bool is_usual = type == LCTS_BF16 || type == LCTS_F16 || type == LCTS_S8 || type == LCTS_U8;
-    return is_usual && has_small_sets(shape) && has_layout_of(tensor, wanted) ? (placed_array){true, slot, tensor->offset, type}
-                                                                              : (placed_array){0};
+    return is_usual && can_convert(plan) && has_layout_of(tensor, wanted) ? (placed_array){true, slot, tensor->offset, type}
+                                                                          : (placed_array){0};
 }
 
-verdict fetch_source(lcts_primitive *self, const lcts_tensor *wanted, nest shape, placed_array *found) {
-    *found = narrow_array(self, LCTS_SRC, wanted, shape);
+verdict fetch_source(lcts_primitive *self, const lcts_tensor *wanted, const reducer *plan, placed_array *found) {
+    *found = narrow_array(self, LCTS_SRC, wanted, plan);
     return found->present ? ACCEPTED : fetch_array(self, LCTS_SRC, wanted, found);
 }
 
-placed_array place_result(lcts_primitive *self, const lcts_tensor *wanted, nest shape) {
-    placed_array narrow = narrow_array(self, LCTS_DST, wanted, shape);
-    return narrow.present && !has_attributes(self->problem) ? narrow : place_array(self, LCTS_DST, wanted);
+placed_array place_result(lcts_primitive *self, const lcts_tensor *wanted, reducer *plan, bool has_later_steps) {
+    const problem *given = self->problem;
+    placed_array narrow = narrow_array(self, LCTS_DST, wanted, plan);
+    /* A scale that is not finite would spoil the zeros of block padding. */
+    bool scales_padding = has_any_scales(given) && wanted->block_count;
+    if (!narrow.present || has_later_steps || scales_padding) return plan->arrays[ARRAY_OUT] = place_array(self, LCTS_DST, wanted);
+    if (has_scales(given, LCTS_SRC)) plan->arrays[ARRAY_SRC_SCALE] = array_at(scales_slot(LCTS_SRC), 0);
+    if (has_scales(given, LCTS_DST)) plan->arrays[ARRAY_DST_SCALE] = array_at(scales_slot(LCTS_DST), 0);
+    return plan->arrays[ARRAY_OUT] = narrow;
 }
 
 placed_array place_array(lcts_primitive *self, int slot, const lcts_tensor *wanted) {

@@ -30,9 +30,11 @@ placed_array place_array(lcts_primitive *self, int slot, const lcts_tensor *want
 /* The same, and fills that temporary. */
 verdict fetch_array(lcts_primitive *self, int slot, const lcts_tensor *wanted, placed_array *found);
 
-/* The same two for src and dst as ARRAY_X and ARRAY_OUT of a nest, where they may keep a narrow type. */
-verdict fetch_source(lcts_primitive *self, const lcts_tensor *wanted, nest shape, placed_array *found);
-placed_array place_result(lcts_primitive *self, const lcts_tensor *wanted, nest shape);
+/* The same for src, which may keep a narrow type. The plan needs only its routine and its nest. */
+verdict fetch_source(lcts_primitive *self, const lcts_tensor *wanted, const reducer *plan, placed_array *found);
+
+/* Places dst as the plan's ARRAY_OUT. If that keeps a narrow type, the reducer applies the scales, and dst is done. */
+placed_array place_result(lcts_primitive *self, const lcts_tensor *wanted, reducer *plan, bool has_later_steps);
 
 /* A map to the tensor in `slot` from an array, or NULL if memory has run out. */
 map *map_from_array(lcts_primitive *self, int slot, placed_array array, const lcts_tensor *layout);

@@ -56,7 +56,7 @@ verdict create_reduction(lcts_primitive *self) {
     arrangement layouts = arrange(src, axes, ANY_NEST);
     placed_array source;
     if (is_norm && p != 1 && p != 2) REQUIRE(fetch_powers(self, &layouts.data, (float)p, &source));
-    else REQUIRE(fetch_source(self, &layouts.data, layouts.nest, &source));
+    else REQUIRE(fetch_source(self, &layouts.data, &(reducer){.routine = reduce_unit, .nest = layouts.nest}, &source));
     /* A sum among the post-ops needs the old dst. */
     placed_array result = given->fields.post_op_count ? array_at(add_temporary(self, &layouts.results), 0)
                                                     : place_array(self, LCTS_DST, &layouts.results);

@@ -24,11 +24,11 @@ verdict create_softmax(lcts_primitive *self) {
         REQUIRE(fetch_array(self, LCTS_DST, &layouts.data, &plan.arrays[ARRAY_X]));
         REQUIRE(fetch_array(self, LCTS_DIFF_DST, &layouts.data, &plan.arrays[ARRAY_Y]));
     } else {
-        REQUIRE(fetch_source(self, &layouts.data, plan.nest, &plan.arrays[ARRAY_X]));
+        REQUIRE(fetch_source(self, &layouts.data, &plan, &plan.arrays[ARRAY_X]));
     }
     placed_array result = plan.arrays[ARRAY_OUT] =
-        is_backward ? place_array(self, LCTS_DIFF_SRC, &layouts.data) : place_result(self, &layouts.data, plan.nest);
+        is_backward ? place_array(self, LCTS_DIFF_SRC, &layouts.data) : place_result(self, &layouts.data, &plan, given->fields.post_op_count);
     REQUIRE(add_reducer(self, plan, false));
     if (is_backward) return deliver_array(self, LCTS_DIFF_SRC, result, &layouts.data);
-    return deliver_result(self, map_from_array(self, LCTS_DST, result, &layouts.data));
+    return result.narrow_type ? ACCEPTED : deliver_result(self, map_from_array(self, LCTS_DST, result, &layouts.data));
 }

@@ -7,9 +7,18 @@ enum { CELL_ARRAYS = 5 }; /* a, b, c, d and spare */
 
 static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
 
-bool has_small_sets(nest all) { return all.slabs == 1 && all.rows * all.width * all.group <= CACHED_ELEMENTS; }
+/* Whether a unit can be one stretch of memory that stays in cache. */
+static bool has_small_sets(nest all) { return all.slabs == 1 && all.rows * all.width * all.group <= CACHED_ELEMENTS; }
+
+/* A softmax reads back what it has stored, so it cannot be converted in pieces. A row must fit the cache as a piece. */
+bool can_convert(const reducer *self) {
+    return has_small_sets(self->nest) || (self->routine != softmax_unit && self->nest.width <= CACHED_ELEMENTS);
+}
 
 static bool converts(const reducer *self) { return self->arrays[ARRAY_X].narrow_type || self->arrays[ARRAY_OUT].narrow_type; }
+
+/* Otherwise, what has a narrow type is converted in each pass, a piece at a time. */
+static bool converts_units(const reducer *self) { return converts(self) && has_small_sets(self->nest); }
 
 /* A unit is some whole sets, or a panel of one, and never splits a group. */
 static void size_units(reducer *self, bool has_one_pass) {
@@ -35,11 +44,12 @@ size_t finish_reducer(reducer *self, int threads, bool has_one_pass) {
     int64_t units = unit_count(self);
     self->threads = useful_threads(threads, all.slabs * all.sets * all.rows * all.width, THREAD_ELEMENTS);
     self->shares_units = units < 4 * self->threads && units % self->threads && larger(all.slabs, all.rows) >= self->threads &&
-                         !converts(self);
+                         !converts_units(self);
     int64_t cell_bytes = self->unit_sets * self->unit_width * (int64_t)sizeof(float);
     self->cell_bytes = (size_t)round_up(cell_bytes, CACHE_LINE);
     self->thread_bytes = CELL_ARRAYS * self->cell_bytes;
-    if (converts(self)) reserve(&self->thread_bytes, cell_bytes * all.rows);
+    int64_t converted = converts_units(self) ? self->unit_sets * all.rows * all.width : larger(PIECE_ELEMENTS, all.width);
+    if (converts(self)) reserve(&self->thread_bytes, converted * (int64_t)sizeof(float));
     return (size_t)self->threads * self->thread_bytes;
 }
 
@@ -58,12 +68,66 @@ static void run_kernel(const kernels *isa, cell_pass pass, const cell_block *blo
     (stretch * (int64_t)sizeof(float) < isa->vector_bytes ? isa->narrower : isa)->cells[pass](block);
 }
 
+static void widen(const reducer_unit *self, int64_t start, int64_t count, cell_block *block) {
+    int x_type = self->plan->arrays[ARRAY_X].narrow_type;
+    if (x_type) {
+        self->plan->isa->to_f32[x_type](self->narrow_x + start * type_bytes(x_type), self->buffer, (size_t)count);
+        block->x = self->buffer;
+    }
+    if (self->plan->arrays[ARRAY_OUT].narrow_type) block->out = self->buffer;
+}
+
+/* A power of two has an exact reciprocal, and a product is quicker than a quotient. */
+static void scale_results(const kernels *isa, int algorithm, const float *scale, float *results, int64_t count) {
+    if (!scale) return;
+    float repeated[MAX_LANES];
+    int exponent;
+    bool inverts = algorithm == LCTS_DIV && frexpf(*scale, &exponent) == 0.5f && isnormal(1 / *scale);
+    isa->repeat(inverts ? 1 / *scale : *scale, repeated);
+    isa->binary[inverts ? LCTS_MUL : algorithm]((floats){results, 1}, (floats){repeated, 0}, results, (size_t)count);
+}
+
+static void narrow(const reducer_unit *self, int64_t start, int64_t count) {
+    const kernels *isa = self->plan->isa;
+    int type = self->plan->arrays[ARRAY_OUT].narrow_type;
+    if (!type) return;
+    scale_results(isa, LCTS_MUL, self->arrays[ARRAY_SRC_SCALE], self->buffer, count);
+    scale_results(isa, LCTS_DIV, self->arrays[ARRAY_DST_SCALE], self->buffer, count);
+    isa->from_f32[type](self->buffer, self->narrow_out + start * type_bytes(type), (size_t)count);
+}
+
+/* A piece is some whole sets of a slab, or some rows of one set. */
+static void run_in_pieces(const reducer_unit *self, cell_pass pass, const cell_block *slab, int64_t start) {
+    int64_t rows = larger(1, PIECE_ELEMENTS / slab->width);
+    int64_t sets = slab->rows < self->plan->nest.rows ? 1 : larger(1, rows / slab->rows);
+    for (int64_t set = 0; set < slab->sets; set += sets)
+        for (int64_t row = 0; row < slab->rows; row += rows) {
+            cell_block piece = *slab;
+            int64_t offset = set * slab->set_stride + row * slab->width, cell = set * slab->width;
+            piece.sets = smaller(sets, slab->sets - set);
+            piece.rows = smaller(rows, slab->rows - row);
+            advance(&piece, offset);
+            piece.a += cell, piece.b += cell, piece.c += cell, piece.d += cell;
+            if (piece.totals) piece.totals += cell;
+            piece.scale += row * piece.scale_step;
+            piece.shift += row * piece.shift_step;
+            int64_t count = piece.sets * piece.rows * piece.width;
+            widen(self, start + offset, count, &piece);
+            run_kernel(self->plan->isa, pass, &piece);
+            if (!piece.totals) narrow(self, start + offset, count);
+        }
+}
+
 static void run_pass(const reducer_unit *self, cell_pass pass, float *totals) {
+    const reducer *plan = self->plan;
     cell_block block = self->block;
     block.totals = totals;
+    int64_t slab_elements = plan->nest.sets * block.set_stride;
+    bool in_pieces = converts(plan) && !converts_units(plan);
     for (int64_t slab = 0; slab < self->slabs && block.rows; slab++) {
-        if (slab) advance(&block, self->plan->nest.sets * block.set_stride);
-        run_kernel(self->plan->isa, pass, &block);
+        if (slab) advance(&block, slab_elements);
+        if (in_pieces) run_in_pieces(self, pass, &block, self->start + slab * slab_elements);
+        else run_kernel(plan->isa, pass, &block);
     }
 }
 
@@ -141,24 +205,18 @@ static void place_unit(reducer_unit *self, int64_t number) {
         .shift = shift ? shift + row : zeros, .shift_step = shift != NULL,
         .floor = plan->has_relu ? 0 : -INFINITY,
     };
-    advance(&self->block, (((splits_slabs ? start : 0) * all.sets + set) * all.rows + row) * all.width + column);
+    self->start = (((splits_slabs ? start : 0) * all.sets + set) * all.rows + row) * all.width + column;
+    advance(&self->block, self->start);
     self->first = set * all.width + column;
     self->count = self->block.sets * self->block.width;
 }
 
-/* A narrow source is widened into `buffer`, and a narrow result is made there. */
-static void run_unit(reducer_unit *self, float *buffer) {
-    const reducer *plan = self->plan;
-    int x_type = plan->arrays[ARRAY_X].narrow_type, out_type = plan->arrays[ARRAY_OUT].narrow_type;
-    int64_t start = self->first * plan->nest.rows;
-    size_t elements = (size_t)(self->count * plan->nest.rows);
-    if (x_type) {
-        plan->isa->to_f32[x_type](self->narrow_x + start * type_bytes(x_type), buffer, elements);
-        self->block.x = buffer;
-    }
-    if (out_type) self->block.out = buffer;
-    plan->routine(self);
-    if (out_type) plan->isa->from_f32[out_type](buffer, self->narrow_out + start * type_bytes(out_type), elements);
+static void run_unit(reducer_unit *self) {
+    int64_t elements = self->count * self->plan->nest.rows;
+    bool is_converted = converts_units(self->plan);
+    if (is_converted) widen(self, self->start, elements, &self->block);
+    self->plan->routine(self);
+    if (is_converted) narrow(self, self->start, elements);
 }
 
 static void run_share(const void *context, int thread, int threads) {
@@ -166,6 +224,7 @@ static void run_share(const void *context, int thread, int threads) {
     float **arrays[CELL_ARRAYS] = {&self.a, &self.b, &self.c, &self.d, &self.spare};
     for (int i = 0; i < CELL_ARRAYS; i++) *arrays[i] = cell_array(&self, thread, i);
     for (int i = 0; i < CELL_ARRAYS - 1; i++) memset(*arrays[i], 0, self.plan->cell_bytes);
+    self.buffer = cell_array(&self, thread, CELL_ARRAYS);
     int64_t number = 0, end = unit_count(self.plan);
     if (self.plan->shares_units) {
         self.part = thread;
@@ -176,7 +235,7 @@ static void run_share(const void *context, int thread, int threads) {
     }
     for (; number < end; number++) {
         place_unit(&self, number);
-        run_unit(&self, cell_array(&self, thread, CELL_ARRAYS));
+        run_unit(&self);
     }
 }
 

@@ -11,14 +11,18 @@ typedef struct {
     int64_t slabs, sets, rows, width, group;
 } nest;
 
-/* The arrays of a reducer. The first three are nests, and those up to ARRAY_VARIANCE have a value for each group. */
-enum { ARRAY_X, ARRAY_Y, ARRAY_OUT, ARRAY_RESULT, ARRAY_MEAN, ARRAY_VARIANCE, ARRAY_SCALE, ARRAY_SHIFT, ARRAY_DIFF_SCALE, ARRAY_DIFF_SHIFT, ARRAY_COUNT };
+/* The arrays of a reducer. The first three are nests, and those up to ARRAY_VARIANCE have a value for each group. The
+ * last two are single values, which multiply and divide a narrow result. */
+enum {
+    ARRAY_X, ARRAY_Y, ARRAY_OUT, ARRAY_RESULT, ARRAY_MEAN, ARRAY_VARIANCE, ARRAY_SCALE, ARRAY_SHIFT, ARRAY_DIFF_SCALE, ARRAY_DIFF_SHIFT,
+    ARRAY_SRC_SCALE, ARRAY_DST_SCALE, ARRAY_COUNT
+};
 
 typedef struct {
     bool present;
     int slot;
     int64_t offset;
-    int narrow_type; /* 0 for f32. ARRAY_X and ARRAY_OUT may have another, where has_small_sets(). */
+    int narrow_type; /* 0 for f32. ARRAY_X and ARRAY_OUT may have another, where can_convert(). */
 } placed_array;
 
 static inline placed_array array_at(int slot, int64_t offset) { return (placed_array){true, slot, offset, 0}; }
@@ -42,11 +46,11 @@ typedef struct {
     int threads;
     bool shares_units; /* there are too few to go round, so all the threads work on each */
     int64_t unit_sets, unit_width;
-    size_t cell_bytes, thread_bytes; /* of one array of cells; and of them all, with a unit in f32 if it is converted */
+    size_t cell_bytes, thread_bytes; /* of one array of cells; and of them all, with what is converted to f32 */
 } reducer;
 
-/* Whether a unit can be one stretch of memory that stays in cache, and so be converted as it is used. */
-bool has_small_sets(nest all);
+/* Whether the routine can run with a narrow ARRAY_X or ARRAY_OUT. */
+bool can_convert(const reducer *self);
 
 /* Sets the last fields, and returns the work memory that the reducer needs. The nest must not be empty. */
 size_t finish_reducer(reducer *self, int threads, bool has_one_pass);

@@ -8,6 +8,8 @@ struct reducer_unit {
     const reducer *plan;
     float *arrays[ARRAY_COUNT]; /* whole; NULL if absent */
     uint8_t *narrow_x, *narrow_out; /* likewise, instead of those two, if they are not f32 */
+    float *buffer;              /* where a narrow source is widened, and a narrow result is made */
+    int64_t start;              /* the first element of `block`, in the nest */
     int64_t first, count;       /* its cells */
     float *a, *b, *c, *d, *spare; /* a value for each */
     cell_block block;           /* this thread's share of its first slab */
