@@ -37,14 +37,23 @@ bool gemm_converts(const gemm *product) {
     return product->k <= usual_block_words(product) * gemm_group(product->isa, product->a.type, product->b.type);
 }
 
+/* The sums of B's columns come from a row of ones below each block of A. */
+static int added_rows(const gemm *product) { return needs_column_sums(&product->finish); }
+
+/* Sums that await a finish lie in scratch memory. If they are complete after one block, all panels use the same place. */
+static int64_t waiting_panels(const gemm *product) {
+    bool is_one_block = product->k <= BLOCK_WORDS * gemm_group(product->isa, product->a.type, product->b.type);
+    return !product->finish.type ? 0 : is_one_block ? 1 : divide_up(product->n, product->isa->panel_width);
+}
+
 /* Offsets in one thread's scratch memory. */
 typedef struct {
-    size_t a, b, gathered, c, table, total;
+    size_t a, b, gathered, c, sums, table, total;
 } scratch_plan;
 
 static scratch_plan plan_scratch(const gemm *product) {
     int64_t group = gemm_group(product->isa, product->a.type, product->b.type), words = divide_up(product->k, group);
-    int64_t width = product->isa->panel_width, rows = smaller(product->m, MOST_ROWS);
+    int64_t width = product->isa->panel_width, rows = smaller(product->m + added_rows(product), MOST_ROWS);
     int64_t a_words = smaller(rows * round_up(smaller(words, LONG_BLOCK_WORDS), 16), A_BLOCK_WORDS) + rows * A_MARGIN;
     int64_t gathered_words = smaller(words * larger(rows, width), usual_block_words(product) * width); /* at once, of A or of B */
     scratch_plan plan = {0};
@@ -52,6 +61,7 @@ static scratch_plan plan_scratch(const gemm *product) {
     plan.b = reserve(&plan.total, smaller(words, usual_block_words(product)) * width * 4);
     plan.gathered = reserve(&plan.total, gathered_words * 4);
     plan.c = reserve(&plan.total, smaller(rows, BUFFERED_TILES * TILE_ROWS) * width * 4);
+    plan.sums = reserve(&plan.total, waiting_panels(product) * rows * width * 4);
     plan.table = reserve(&plan.total, move_table_length(gathered_words * group) * (int64_t)sizeof(move_offset));
     return plan;
 }
@@ -89,9 +99,8 @@ static void gather(const gemm_worker *self, move_axis *axes, int axis_count, int
     run_move(&plan, from, to, plan.reach != 0);
 }
 
-static void pack_rows(gemm_worker *self, int64_t first, int64_t count) {
+static void pack_rows(gemm_worker *self, matrix a, int64_t first, int64_t count) {
     const kernels *isa = self->product->isa;
-    matrix a = self->product->a;
     a.data = element(&a, self->row + first, self->step);
     uint32_t *packed = (uint32_t *)(self->scratch + self->at.a) + first * self->a_stride + A_MARGIN;
     convert_kernel *widen = self->recipe.a_type == a.type ? NULL
@@ -123,7 +132,10 @@ static void pack_a(gemm_worker *self) {
     self->a = (uint32_t *)(self->scratch + self->at.a) + A_MARGIN;
     self->a_stride = round_up(self->words, 16) + A_MARGIN;
     self->a_is_tiny = false;
-    for (int64_t row = 0; row < self->rows; row += strip) pack_rows(self, row, smaller(strip, self->rows - row));
+    int64_t own_rows = self->rows - added_rows(self->product);
+    for (int64_t row = 0; row < own_rows; row += strip) pack_rows(self, self->product->a, row, smaller(strip, own_rows - row));
+    static int8_t one = 1;
+    if (own_rows < self->rows) pack_rows(self, (matrix){.data = &one, .type = self->product->a.type}, own_rows, 1);
 }
 
 static void gather_b(const gemm_worker *self, int64_t column, uint8_t *to) {
@@ -233,13 +245,19 @@ static void run_buffered_tiles(const gemm_worker *self, tile_kernel *kernel, mat
 static matrix panel_of_c(const gemm_worker *self, int64_t panel) {
     matrix c = self->product->c;
     int64_t width = self->product->isa->panel_width;
+    if (self->product->finish.type) {
+        int64_t place = panel % waiting_panels(self->product) * self->rows * width;
+        return (matrix){(uint32_t *)(self->scratch + self->at.sums) + place, LCTS_S32, width, 1, 0};
+    }
     c.column_stride = 1;
     if (c.panel_stride) c.row_stride = width;
     c.data = element(&c, self->row, panel * (c.panel_stride ? c.panel_stride : width));
     return c;
 }
 
-static bool holds_sums(const gemm_worker *self) { return self->product->c.type == (self->recipe.b_type == LCTS_S8 ? LCTS_S32 : LCTS_F32); }
+static bool holds_sums(const gemm_worker *self) {
+    return self->product->finish.type || self->product->c.type == (self->recipe.b_type == LCTS_S8 ? LCTS_S32 : LCTS_F32);
+}
 
 /* The listed tile can stop short of a panel's width, and takes any stride in B. `b` is where the first panel starts; the
  * others lie beside it. */
@@ -319,12 +337,22 @@ static void multiply_in_pieces(const gemm_worker *self, int64_t panel) {
     }
 }
 
+static void finish_sums(const gemm_worker *self, int64_t panel) {
+    const gemm *product = self->product;
+    int64_t width = product->isa->panel_width, column = panel * width, rows = self->rows - added_rows(product);
+    const uint32_t *sums = panel_of_c(self, panel).data;
+    finish_panel(product->isa, &product->finish, column,
+                 (finished_panel){.sums = sums, .column_sums = rows < self->rows ? sums + rows * width : NULL,
+                                  .to = element(&product->c, self->row, column), .stride = product->c.row_stride * type_bytes(product->c.type),
+                                  .rows = rows, .columns = (int)smaller(width, product->n - column)});
+}
+
 /* Multiplies the rows from self->row to `end_row` by some panels, a block of A at a time. */
 static void multiply_blocks(gemm_worker *self, int64_t end_row, int64_t first_panel, int64_t end_panel) {
     const gemm *product = self->product;
     const matrix *a = &product->a, *b = &product->b;
     int64_t group = self->recipe.group, width = product->isa->panel_width;
-    int64_t rows = end_row - self->row, panels = end_panel - first_panel;
+    int64_t rows = end_row - self->row, added = added_rows(product), panels = end_panel - first_panel;
     /* Packing pays only for what is read many times. */
     bool a_is_unpacked = a->type == LCTS_F32 && a->column_stride == 1 && (panels <= FEW_PANELS || rows <= TILE_ROWS);
     bool b_is_unpacked = b->type == LCTS_F32 && !b->panel_stride && b->column_stride == 1 && !self->decoding && holds_sums(self) &&
@@ -332,7 +360,10 @@ static void multiply_blocks(gemm_worker *self, int64_t end_row, int64_t first_pa
     /* A last panel that ends inside a vector is packed all the same, or the tile would read past B. */
     bool is_ragged = end_panel * width > product->n && product->n * 4 % product->isa->vector_bytes;
     int64_t first_packed = b_is_unpacked ? end_panel - is_ragged : first_panel;
-    bool streams_b = rows <= TILE_ROWS && b->panel_stride && a->column_stride == 1;
+    bool streams_b = rows + added <= TILE_ROWS && b->panel_stride && a->column_stride == 1;
+    /* What a single tile reads once is widened in its registers. */
+    if (streams_b && self->recipe.dot == DOT_F32 && b->type == LCTS_BF16 && !self->decoding)
+        self->recipe = (recipe){.dot = DOT_F32_BF16, .listed = LISTED_COUNT, .group = 1, .a_type = LCTS_F32, .b_type = LCTS_BF16};
     bool in_pieces = streams_b && widens_b(self) && product->c.type == LCTS_F32;
 
     self->uses_unit = has_unit(product) && rows > TILE_ROWS && (holds_sums(self) || product->c.type == LCTS_BF16);
@@ -342,11 +373,11 @@ static void multiply_blocks(gemm_worker *self, int64_t end_row, int64_t first_pa
     else if (a_is_unpacked && panels == 1 && b->panel_stride && !widens_b(self)) longest = 4 * BLOCK_WORDS;
     else if (b_is_unpacked && panels > FEW_PANELS) longest = STRIDED_WORDS;
     int64_t block_words = smaller(divide_up(product->k, group), longest);
-    int64_t most_rows = smaller(MOST_ROWS, A_BLOCK_WORDS / round_up(block_words, 16));
+    int64_t most_rows = smaller(MOST_ROWS, A_BLOCK_WORDS / round_up(block_words, 16)) - added;
     int64_t block_rows = divide_up(rows, divide_up(rows, most_rows));
     if (self->uses_unit) block_rows = smaller(most_rows, round_up(block_rows, UNIT_ROWS));
-    for (; self->row < end_row; self->row += self->rows) {
-        self->rows = smaller(block_rows, end_row - self->row);
+    for (; self->row < end_row; self->row += self->rows - added) {
+        self->rows = smaller(block_rows, end_row - self->row) + added;
         for (self->step = 0; self->step < product->k; self->step += self->steps) {
             self->steps = smaller(block_words * group, product->k - self->step);
             self->words = divide_up(self->steps, group);
@@ -354,7 +385,10 @@ static void multiply_blocks(gemm_worker *self, int64_t end_row, int64_t first_pa
             else pack_a(self);
             if (first_packed > first_panel)
                 run_listed_tiles(self, element(b, self->step, first_panel * width), b->row_stride * 4, first_panel, first_packed);
-            for (int64_t panel = first_packed; panel < end_panel; panel++) (in_pieces ? multiply_in_pieces : multiply_panel)(self, panel);
+            for (int64_t panel = first_packed; panel < end_panel; panel++) {
+                (in_pieces ? multiply_in_pieces : multiply_panel)(self, panel);
+                if (product->finish.type && self->step + self->steps == product->k) finish_sums(self, panel);
+            }
         }
     }
 }

@@ -9,7 +9,7 @@
 #ifndef LCTS_GEMM_H
 #define LCTS_GEMM_H
 
-#include "kernels.h"
+#include "finish.h"
 
 /* Strides count elements, and may be 0 in A and B. C's column stride must be 1. */
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
     matrix a, b, c;
     bool accumulate;   /* C += A B */
     const float *bias; /* NULL, or n values to add to each row of a C of f32; only for k > 0, and without `accumulate` */
+    finish finish;     /* of integer sums, whose type C then has; likewise */
 } gemm;
 
 int gemm_group(const kernels *isa, int a_type, int b_type);

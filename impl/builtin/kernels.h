@@ -37,6 +37,7 @@ typedef struct {
 /* How a matrix tile multiplies. Each takes 32-bit words of A, which hold one, two or four steps of the sum. */
 typedef enum {
     DOT_F32,
+    DOT_F32_BF16,      /* B is widened from bf16 as it is loaded */
     DOT_S16_S8,        /* pairs; B is widened from s8 as it is loaded */
     DOT_U8_S8,         /* fours of bytes */
     DOT_S8_S8,         /* B is offset by 128; the word before each row of A holds the correction */
@@ -76,8 +77,9 @@ typedef enum {
     LISTED_U8_S8, /* only where there is a tile for DOT_U8_S8 */
     LISTED_F32_LANES,
     LISTED_S32_LANES,
-    LISTED_U8_LANES, /* these two have s8 in B */
+    LISTED_U8_LANES, /* these three have s8 in B */
     LISTED_S8_LANES,
+    LISTED_U8_S8_LANES, /* the same as LISTED_U8_LANES, where there is a tile for DOT_U8_S8 */
     LISTED_COUNT
 } listed_kind;
 
@@ -102,6 +104,17 @@ typedef struct {
     ptrdiff_t a_step, b_step; /* bytes from one word of a stretch to the next */
     int columns;              /* of C */
 } listed_tile;
+
+/* to = clamp((sums - src zero point * column sums) * scale * scales + bias) / divisor + zero point */
+typedef struct {
+    const uint32_t *sums, *column_sums; /* rows of a panel's width; the second may be NULL */
+    uint8_t *to;
+    ptrdiff_t rows, stride; /* bytes between the rows of `to` */
+    int columns, type;      /* u8, s8, s32, f32 or bf16 */
+    const float *scales, *bias; /* NULL, or a value for each column */
+    int32_t src_zero_point;
+    float scale, low, high, divisor, zero_point;
+} finished_panel;
 
 /* to = (from - zero point) * scale, for some rows of a panel. The two panels may be one if both are f32. */
 typedef void decoding_kernel(const void *from, float *to, int64_t first_row, int64_t end_row, const float *scales,
@@ -155,6 +168,7 @@ typedef struct kernels {
     unit_kernel *matrix_unit;            /* NULL where the ISA has none */
     void (*listed[LISTED_COUNT])(const listed_tile *tile);
     decoding_kernel *decode_rows[TYPE_COUNT]; /* for f32 and the integers of 8 and 4 bits */
+    void (*finish)(const finished_panel *panel);
     /* sums -= first * first_factor + second * second_factor */
     void (*subtract_products)(uint32_t *sums, const uint32_t *first, uint32_t first_factor, const uint32_t *second,
                               uint32_t second_factor, size_t count);

@@ -33,7 +33,12 @@ void add_stretch(listed_product *self, int64_t first, sum_stretch added) {
 typedef struct {
     const listed_product *product;
     void *const *buffers;
+    uint8_t *work;
 } listed_call;
+
+static int64_t band_bytes(const listed_product *self) { return round_up(self->band_rows * self->isa->panel_width * 4, CACHE_LINE); }
+
+size_t listed_work_bytes(const listed_product *self) { return self->finish.type ? (size_t)(self->threads * band_bytes(self)) : 0; }
 
 /* An empty tensor may have no buffer. Nothing is then read from it. */
 static uint8_t *address(const listed_call *call, const listed_operand *of, int64_t group, int64_t panel) {
@@ -41,7 +46,7 @@ static uint8_t *address(const listed_call *call, const listed_operand *of, int64
     return buffer ? buffer + of->origin + group * of->group_step + panel * of->panel_step : NULL;
 }
 
-static void run_panel(const listed_call *call, int64_t band, int64_t group, int64_t panel) {
+static void run_panel(const listed_call *call, int thread, int64_t band, int64_t group, int64_t panel) {
     static const float zeros[MAX_PANEL_WIDTH];
     static const sum_stretch none;
     const listed_product *self = call->product;
@@ -50,9 +55,10 @@ static void run_panel(const listed_call *call, int64_t band, int64_t group, int6
                         .a_step = self->a_step, .b_step = self->b_step,
                         .columns = (int)smaller(width, self->columns - panel * width)};
     const uint8_t *start = self->bias.slot >= 0 ? address(call, &self->bias, group, panel) : (const uint8_t *)zeros;
+    uint8_t *c = address(call, &self->c, group, panel), *sums = self->finish.type ? call->work + thread * band_bytes(self) : c;
     for (int64_t index = band ? ends[band - 1] : 0; index < ends[band]; index++) {
         const listed_run *run = (const listed_run *)self->runs.items + index;
-        tile.c = address(call, &self->c, group, panel) + run->c;
+        tile.c = sums + run->c;
         tile.start = run->accumulates ? NULL : start;
         tile.rows = (const listed_row *)self->rows.items + run->first_row;
         tile.row_count = run->row_count;
@@ -60,6 +66,13 @@ static void run_panel(const listed_call *call, int64_t band, int64_t group, int6
         tile.stretches = run->stretch_count ? (const sum_stretch *)self->stretches.items + run->first_stretch : &none;
         self->isa->listed[self->kind](&tile);
     }
+    if (!self->finish.type) return;
+    finish last = self->finish;
+    last.buffers = call->buffers;
+    int64_t first_row = band * self->band_rows;
+    finish_panel(self->isa, &last, group * self->columns + panel * width,
+                 (finished_panel){.sums = (uint32_t *)sums, .to = c + first_row * self->row_bytes, .stride = self->row_bytes,
+                                  .rows = smaller(self->band_rows, self->rows.count - first_row), .columns = tile.columns});
 }
 
 /* Threads share out the bands and their panels; or just the panels, where the bands add up. */
@@ -69,13 +82,12 @@ static void run_share(const void *context, int thread, int threads) {
     int64_t turns = self->bands_add_up ? self->band_ends.count : 1, shared = self->band_ends.count / turns * per_band;
     for (int64_t turn = 0; turn < turns; turn++)
         for (int64_t at = share_start(shared, thread, threads); at < share_start(shared, thread + 1, threads); at++)
-            run_panel(context, turn + at / per_band, at % per_band / panels, at % panels);
+            run_panel(context, thread, turn + at / per_band, at % per_band / panels, at % panels);
 }
 
 void run_listed_product(const void *plan, void *const *buffers, void *work) {
     const listed_product *self = plan;
-    (void)work;
-    if (self->band_ends.count) run_team(self->threads, run_share, &(listed_call){self, buffers});
+    if (self->band_ends.count) run_team(self->threads, run_share, &(listed_call){self, buffers, work});
 }
 
 void free_listed_product(void *plan) {

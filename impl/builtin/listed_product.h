@@ -4,7 +4,7 @@
 #ifndef LCTS_LISTED_PRODUCT_H
 #define LCTS_LISTED_PRODUCT_H
 
-#include "kernels.h"
+#include "finish.h"
 
 /* Rows that have the same stretches. */
 typedef struct {
@@ -34,6 +34,12 @@ typedef struct {
     ptrdiff_t a_step, b_step;
     bool bands_add_up; /* each band adds to the same rows of C, instead of having rows of its own */
 
+    /* With a finish, C is dst, whose rows lie `row_bytes` apart. The listed rows are then those of a single panel of sums,
+     * of which each thread keeps a band at a time. */
+    finish finish;
+    int64_t row_bytes;
+    int64_t band_rows; /* in each band but the last, unless they add up */
+
     list rows, stretches, runs;
     list band_ends; /* a band is the runs whose part of A stays in cache while all the panels pass */
     bool lacks_memory;
@@ -45,6 +51,8 @@ void end_band(listed_product *self);
 
 /* Joins it to the last one if it goes on from there, unless that lies before `first`. */
 void add_stretch(listed_product *self, int64_t first, sum_stretch added);
+
+size_t listed_work_bytes(const listed_product *self);
 
 /* These two take the place of a primitive's loop. */
 void run_listed_product(const void *plan, void *const *buffers, void *work);

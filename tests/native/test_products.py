@@ -20,6 +20,13 @@ def buffer_of(array):
     return Buffer(array.ctypes.data, array.nbytes, 0, array.nbytes)
 
 
+def execute(primitive, arrays):
+    scratch = np.empty(primitive.scratch_bytes + 64, np.uint8)
+    arrays = arrays | {"scratch": scratch[-scratch.ctypes.data % 64 :]}
+    primitive.execute({role: buffer_of(array) for role, array in arrays.items()})
+    primitive.close()
+
+
 def as_bf16(values):
     return (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
 
@@ -33,11 +40,7 @@ def test_a_bf16_product_keeps_subnormals(builtin, in_src, in_weights, step):
     primitive = builtin.create(
         parse_case("inner_product.forward/src=bf16:ab:40x70/weights=bf16:ab:128x70/dst=f32:ab:40x128")
     )
-    scratch = np.empty(primitive.scratch_bytes + 64, np.uint8)
-    scratch = scratch[-scratch.ctypes.data % 64 :]
-    arrays = {"src": as_bf16(src), "weights": as_bf16(weights), "dst": dst, "scratch": scratch}
-    primitive.execute({role: buffer_of(array) for role, array in arrays.items()})
-    primitive.close()
+    execute(primitive, {"src": as_bf16(src), "weights": as_bf16(weights), "dst": dst})
     assert dst[35, 100] == in_src * in_weights
     assert np.count_nonzero(dst) == 1
 
@@ -50,3 +53,20 @@ def test_an_int8_convolution_with_whole_tiles_of_channels(builtin, inputs, outpu
     )
     result = NativeSession(builtin).run(case)
     assert (result.failure, result.note.startswith("conv_")) == (None, True)
+
+
+@pytest.mark.parametrize("scale", [0.37, -3.1, 113.7, 1e-30, 1.9999999])
+def test_a_quantised_product_rounds_as_a_true_division_does(builtin, scale):
+    """The bias puts each quotient beside a tie, where a plain product with the reciprocal falls on the wrong side."""
+    scales = np.array([scale], np.float32)
+    ties = (np.arange(255, dtype=np.float32) + 0.5) * scales
+    bias = np.concatenate([np.nextafter(ties, -np.inf), ties, np.nextafter(ties, np.inf)])
+    count = len(bias)
+    primitive = builtin.create(
+        parse_case(
+            f"matmul/src=u8:ab:1x4/weights=s8:ab:4x{count}/bias=f32:ab:1x{count}/dst=u8:ab:1x{count}/scales=dst:0"
+        )
+    )
+    src, weights, dst = np.zeros(4, np.uint8), np.zeros((4, count), np.int8), np.zeros(count, np.uint8)
+    execute(primitive, {"src": src, "weights": weights, "bias": bias, "dst": dst, "scales_dst": scales})
+    assert dst.tolist() == np.rint(bias / scales).tolist()

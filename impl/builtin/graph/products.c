@@ -25,7 +25,7 @@ static batch_run arrange(const graph_plan *plan, const batched_product *batch, v
     const lcts_tensor *a = &batch->a.tensor, *b = &batch->b.tensor;
     int64_t m = a->dims[a->rank - 2], k = a->dims[a->rank - 1], n = b->dims[b->rank - 1], sums = element_count(&batch->c.tensor);
     batch_run run = {.plan = plan, .batch = batch, .count = sums / (m * n), .work = work};
-    run.product = (gemm){plan->isa, m, n, k, last_dims(a), last_dims(b), {NULL, LCTS_F32, n, 1, 0}, false, NULL};
+    run.product = (gemm){plan->isa, m, n, k, last_dims(a), last_dims(b), .c = {NULL, LCTS_F32, n, 1, 0}};
     run.teams = run.count >= plan->threads ? useful_threads(plan->threads, sums, divide_up(THREAD_PRODUCTS, k)) : 1;
     run.threads_each = run.teams > 1 ? 1 : plan->threads;
     reserve(&run.team_bytes, (int64_t)gemm_scratch_bytes(&run.product, run.threads_each));

@@ -3,6 +3,7 @@
 #define LANES 8
 #define TILE_VECTORS 2
 #define HAS_F16
+#define FUSES_MULTIPLY_ADD true
 #include "kernels/vector.h"
 
 #define RAW(x) ((__m256i)(x))

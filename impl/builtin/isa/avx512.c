@@ -7,6 +7,7 @@
 #define BF16_DOT_TARGET __attribute__((target("avx512bf16")))
 #define BF16_DOT_FEATURES "avx512_bf16"
 #define HAS_PARTIAL_VECTORS
+#define FUSES_MULTIPLY_ADD true
 #endif
 
 #define LANES 16

@@ -3,6 +3,7 @@
 #define LANES 4
 #define TILE_VECTORS 4
 #define HAS_F16
+#define FUSES_MULTIPLY_ADD true
 #include "kernels/vector.h"
 
 INLINE vf multiply_add(vf a, vf b, vf c) { return (vf)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b); }

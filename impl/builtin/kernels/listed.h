@@ -5,18 +5,36 @@
 BYTE_DOT_TARGET static inline vi dot_bytes(vi sum, vi a, vi b) { return dot_u8_s8(sum, a, b); }
 #endif
 
-/* A byte by lane is the lower half of a pair, whose upper half is 0 in B. */
-INLINE vi listed_b(listed_kind kind, const uint8_t *row, ptrdiff_t vector) {
+/* A whole panel of bytes by lane needs no widening. Each vector of sums takes one byte of every word, and B has zeros in
+ * place of the other three. The sums are put in order afterwards. */
+INLINE bool takes_every_fourth(listed_kind kind, int vectors) { return kind == LISTED_U8_S8_LANES && vectors == 4; }
+
+INLINE void interleave_sums(vi sums[TILE_VECTORS]) {
+#ifdef BYTE_DOT_TARGET
+    const vi lower = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    UNROLLED for (int round = 0; round < 2; round++) {
+        const vi before[4] = {sums[0], sums[1], sums[2], sums[3]};
+        UNROLLED for (int j = 0; j < 4; j++) sums[j] = permute_words(before[j / 2], before[j / 2 + 2], lower + j % 2 * 8);
+    }
+#endif
+    (void)sums;
+}
+
+/* Otherwise a byte by lane is the lower half of a pair, whose upper half is 0 in B. */
+INLINE vi listed_b(listed_kind kind, const uint8_t *row, ptrdiff_t vector, int vectors) {
+    if (takes_every_fourth(kind, vectors)) return load(row) & shift_left(splat_int(0xFF), 8 * (int)vector);
     switch (kind) {
+    case LISTED_U8_S8_LANES: return load_u8(row + vector * LANES);
     case LISTED_S16_S8: return load_s8_pairs(row + vector * 2 * LANES);
     case LISTED_U8_LANES: case LISTED_S8_LANES: return load_s8(row + vector * LANES) & 0xFFFF;
     default: return load(row + vector * VECTOR_BYTES);
     }
 }
 
-INLINE vi listed_a(listed_kind kind, const uint8_t *word, ptrdiff_t vector) {
+INLINE vi listed_a(listed_kind kind, const uint8_t *word, ptrdiff_t vector, int vectors) {
+    if (takes_every_fourth(kind, vectors)) return load(word);
     switch (kind) {
-    case LISTED_U8_LANES: return load_u8(word + vector * LANES);
+    case LISTED_U8_LANES: case LISTED_U8_S8_LANES: return load_u8(word + vector * LANES);
     case LISTED_S8_LANES: return load_s8(word + vector * LANES);
     case LISTED_F32_LANES: case LISTED_S32_LANES: return load(word + vector * VECTOR_BYTES);
     default: return load_repeated(word);
@@ -29,7 +47,7 @@ INLINE vi integer_dot(listed_kind kind, vi sum, vi a, vi b) {
     switch (kind) {
     case LISTED_S32: case LISTED_S32_LANES: return (vi)((vu)sum + (vu)a * (vu)b);
 #ifdef BYTE_DOT_TARGET
-    case LISTED_U8_S8: return dot_bytes(sum, a, b);
+    case LISTED_U8_S8: case LISTED_U8_S8_LANES: return dot_bytes(sum, a, b);
 #endif
     default: return dot_s16(sum, a, b);
     }
@@ -54,9 +72,9 @@ INLINE void listed_sums(const listed_tile *tile, const listed_row *row, int rows
         uintptr_t b = (uintptr_t)tile->b + (uintptr_t)part->b;
         do {
             vi columns[TILE_VECTORS];
-            UNROLLED for (int j = 0; j < vectors; j++) columns[j] = listed_b(kind, (const uint8_t *)b, first + j);
+            UNROLLED for (int j = 0; j < vectors; j++) columns[j] = listed_b(kind, (const uint8_t *)b, first + j, vectors);
             UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < vectors; j++) {
-                vi word = listed_a(kind, (const uint8_t *)(a[i] + (uintptr_t)at), first + j);
+                vi word = listed_a(kind, (const uint8_t *)(a[i] + (uintptr_t)at), first + j, vectors);
                 if (sums_floats(kind)) float_sums[i][j] = multiply_add((vf)word, (vf)columns[j], float_sums[i][j]);
                 else integer_sums[i][j] = integer_dot(kind, integer_sums[i][j], word, columns[j]);
             }
@@ -66,6 +84,7 @@ INLINE void listed_sums(const listed_tile *tile, const listed_row *row, int rows
     }
     UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < vectors; j++)
         results[i][j] = sums_floats(kind) ? (vi)float_sums[i][j] : integer_sums[i][j];
+    if (takes_every_fourth(kind, vectors)) UNROLLED for (int i = 0; i < rows; i++) interleave_sums(results[i]);
 }
 
 INLINE void listed_whole_rows(const listed_tile *tile, const listed_row *row, int rows, listed_kind kind) {
@@ -86,9 +105,10 @@ INLINE void listed_narrow_rows(const listed_tile *tile, const listed_row *row, p
     vi sums[TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int i = 0; i < TILE_ROWS; i++) filled[i].a = row[smaller(i, rows - 1)].a;
     listed_sums(tile, filled, TILE_ROWS, column / LANES, vectors, kind, sums);
-    for (int j = 0; j < vectors; j++, column += LANES) {
+    UNROLLED for (int j = 0; j < vectors; j++, column += LANES) {
         size_t count = (size_t)smaller(LANES, tile->columns - column);
-        for (ptrdiff_t i = 0; i < rows; i++) {
+        UNROLLED for (ptrdiff_t i = 0; i < TILE_ROWS; i++) {
+            if (i == rows) break;
             float *to = (float *)(tile->c + row[i].c) + column;
             const float *start = tile->start ? (const float *)tile->start + column : to;
             if (count == LANES) store(to, listed_add(kind, load(start), sums[i][j]));
@@ -106,17 +126,17 @@ INLINE void listed_tiles(const listed_tile *given, listed_kind kind) {
     for (ptrdiff_t left = tile.row_count, rows; left; left -= rows, row += rows) {
         rows = smaller(left, TILE_ROWS);
         if (is_whole && has_every_shape && left > TILE_ROWS && left < 2 * TILE_ROWS) rows = (left + 1) / 2;
-        if (is_whole && !has_every_shape && left == 2) rows = 1;
+        if (is_whole && !has_every_shape && left < TILE_ROWS) rows = left < 3 ? 1 : 3;
         if (is_whole && rows == TILE_ROWS) listed_whole_rows(&tile, row, TILE_ROWS, kind);
         else if (is_whole && rows == 1) listed_whole_rows(&tile, row, 1, kind);
+        else if (is_whole && rows == 3) listed_whole_rows(&tile, row, 3, kind);
         else if (is_whole && has_every_shape) {
             if (rows == 5) listed_whole_rows(&tile, row, 5, kind);
             else if (rows == 4) listed_whole_rows(&tile, row, 4, kind);
-            else if (rows == 3) listed_whole_rows(&tile, row, 3, kind);
             else listed_whole_rows(&tile, row, 2, kind);
         } else {
             ptrdiff_t column = 0;
-            for (; has_every_shape && column + LANES < tile.columns; column += 2 * LANES)
+            for (; kind != LISTED_S32 && column + LANES < tile.columns; column += 2 * LANES)
                 listed_narrow_rows(&tile, row, rows, column, 2, kind);
             for (; column < tile.columns; column += LANES) listed_narrow_rows(&tile, row, rows, column, 1, kind);
         }
@@ -130,4 +150,5 @@ INLINE void listed_tiles(const listed_tile *given, listed_kind kind) {
 LISTED_KINDS(LISTED_KERNEL)
 #ifdef BYTE_DOT_TARGET
 BYTE_DOT_TARGET LISTED_KERNEL(U8_S8)
+BYTE_DOT_TARGET LISTED_KERNEL(U8_S8_LANES)
 #endif

@@ -18,6 +18,7 @@
 #include "matrix.h"
 #include "listed.h"
 #include "quantized.h"
+#include "finished.h"
 
 #define F32_ENTRIES(TYPE) .to_f32[LCTS_##TYPE] = convert_##TYPE##_F32, .from_f32[LCTS_##TYPE] = convert_F32_##TYPE,
 #define DIRECT_ENTRY(FROM, TO) .direct[LCTS_##FROM][LCTS_##TO] = convert_##FROM##_##TO,
@@ -80,13 +81,15 @@ const kernels KERNELS = {
 
     LISTED_KINDS(LISTED_ENTRY)
     DECODED_TYPES(DECODING_ENTRY)
+    .finish = finish_sums,
     .subtract_products = subtract_products,
     .tile[DOT_F32] = tile_f32,
+    .tile[DOT_F32_BF16] = tile_f32_bf16,
     .tile[DOT_S16_S8] = tile_s16_s8,
 #ifdef BYTE_DOT_TARGET
     .tile[DOT_U8_S8] = tile_u8_s8,
     .tile[DOT_S8_S8] = tile_s8_s8,
-    LISTED_ENTRY(U8_S8)
+    LISTED_ENTRY(U8_S8) LISTED_ENTRY(U8_S8_LANES)
     .sum_s8 = sum_s8,
     .dot_features[DOT_U8_S8] = BYTE_DOT_FEATURES,
     .dot_features[DOT_S8_S8] = BYTE_DOT_FEATURES,

@@ -10,7 +10,11 @@ typedef float vf __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vi __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t vu __attribute__((vector_size(VECTOR_BYTES)));
 
-INLINE vf multiply_add(vf a, vf b, vf c); /* fused or not */
+#ifndef FUSES_MULTIPLY_ADD
+#define FUSES_MULTIPLY_ADD false
+#endif
+
+INLINE vf multiply_add(vf a, vf b, vf c);
 INLINE vf minimum(vf a, vf b);            /* a < b ? a : b */
 INLINE vf maximum(vf a, vf b);            /* a > b ? a : b */
 INLINE vf square_root(vf x);

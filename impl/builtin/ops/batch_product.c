@@ -68,8 +68,8 @@ static void subtract_zero_points(const batch_plan *self, const gemm *done, void 
     uint32_t *row_sums = (uint32_t *)(work + self->row_sums), *column_sums = (uint32_t *)(work + self->column_sums);
     uint32_t *column_points = column_sums + done->n;
     int rows = self->c.tensor.rank - 2;
-    gemm of_a = {done->isa, done->m, 1, done->k, done->a, {&one, LCTS_S8, 0, 0, 0}, {row_sums, LCTS_S32, 1, 1, 0}, false, NULL};
-    gemm of_b = {done->isa, 1, done->n, done->k, {&one, done->a.type, 0, 0, 0}, done->b, {column_sums, LCTS_S32, 0, 1, 0}, false, NULL};
+    gemm of_a = {done->isa, done->m, 1, done->k, done->a, {&one, LCTS_S8, 0, 0, 0}, .c = {row_sums, LCTS_S32, 1, 1, 0}};
+    gemm of_b = {done->isa, 1, done->n, done->k, {&one, done->a.type, 0, 0, 0}, done->b, .c = {column_sums, LCTS_S32, 0, 1, 0}};
     if (!self->b.zero_points.present && !self->b.shift) of_a.k = 0;
     if (!self->a.zero_points.present) of_b.k = 0;
     run_gemm(&of_a, 1, work + self->gemm_memory);
@@ -82,6 +82,7 @@ static void subtract_zero_points(const batch_plan *self, const gemm *done, void 
 }
 
 static bool has_exact_zero_points(const batch_plan *self) {
+    if (self->product.finish.type) return false;
     return is_integer(self->a.tensor.dtype) && (self->a.zero_points.present || self->b.zero_points.present || self->b.shift);
 }
 
@@ -96,6 +97,7 @@ static void run_share(const void *context, int team, int teams) {
     const batch_plan *self = run->plan;
     uint8_t *work = run->work + (size_t)team * self->team_bytes;
     gemm product = self->product;
+    product.finish.buffers = run->buffers;
     if (self->adds_bias) product.bias = (const float *)run->buffers[LCTS_BIAS] + self->bias_offset;
     int64_t count = batch_count(&self->c.tensor), index[LCTS_MAX_RANK];
     for (int64_t matrix = share_start(count, team, teams); matrix < share_start(count, team + 1, teams); matrix++) {
@@ -118,10 +120,10 @@ static void run_batch(const void *plan, void *const *buffers, void *work) {
 }
 
 verdict add_batch_product(lcts_primitive *self, const batch_operand *a, const batch_operand *b, const batch_operand *c,
-                          const lcts_tensor *bias) {
+                          const lcts_tensor *bias, finish last) {
     int rank = c->tensor.rank, threads = self->problem->fields.threads;
     gemm product = {.isa = self->isa, .n = c->tensor.dims[rank - 1], .k = a->tensor.dims[rank - 1], .a = last_dims(&a->tensor),
-                    .b = last_dims(&b->tensor)};
+                    .b = last_dims(&b->tensor), .finish = last};
     self->path = gemm_path(&product);
     if (!element_count(&c->tensor)) return ACCEPTED;
     batch_plan *plan = malloc(sizeof *plan);

@@ -16,6 +16,6 @@ typedef struct {
 
 /* `bias` is NULL, or the tensor at LCTS_BIAS if that is one contiguous row of f32. gemm.h says when it can be added. */
 verdict add_batch_product(lcts_primitive *self, const batch_operand *a, const batch_operand *b, const batch_operand *c,
-                          const lcts_tensor *bias);
+                          const lcts_tensor *bias, finish last);
 
 #endif

@@ -71,7 +71,7 @@ static int summed_dim(const planner *plan) { return plan->layer.grouped + (plan-
 /* The channels that a word of the sum holds. */
 static int channels_in_word(listed_kind kind) { return kind == LISTED_U8_S8 ? 4 : kind == LISTED_S16_S8 ? 2 : 1; }
 
-static bool has_byte_weights(listed_kind kind) { return channels_in_word(kind) > 1 || kind == LISTED_U8_LANES || kind == LISTED_S8_LANES; }
+static bool has_byte_weights(listed_kind kind) { return channels_in_word(kind) > 1 || kind >= LISTED_U8_LANES; }
 
 static lcts_tensor weights_layout(const planner *plan, int type) {
     lcts_tensor tensor = bare_tensor(plan->given->tensors[LCTS_WEIGHTS], type);
@@ -232,6 +232,16 @@ static verdict add_epilogue(const planner *plan, const placed *sums, const lcts_
     return add_map(plan->self, steps);
 }
 
+/* The rows of dst must be evenly spaced. A zero point of src is subtracted before the product. */
+static finish layer_finish(const planner *plan) {
+    const lcts_tensor *dst = plan->given->tensors[LCTS_DST];
+    lcts_tensor dense = image_layout(dst, dst->dtype, 1);
+    if (!plan->layer.integers || !is_laid_out_as(dst, &dense)) return (finish){0};
+    finish found = plan_finish(plan->given, dst->dims[1]);
+    found.shifted &= ~(1u << LCTS_SRC);
+    return found;
+}
+
 /* The forward pass and the data gradient, each of which makes one image from the other. */
 static verdict create_image(const planner *plan, int from, int to) {
     problem *given = plan->given;
@@ -239,11 +249,12 @@ static verdict create_image(const planner *plan, int from, int to) {
     int64_t columns = to == LCTS_DST ? shape->outputs : shape->inputs, depth = to == LCTS_DST ? shape->inputs : shape->outputs;
     const lcts_tensor *bias = to == LCTS_DST ? given->tensors[LCTS_BIAS] : NULL;
     bool starts_at_bias = !shape->integers && !given->fields.scaled && is_f32_row(bias, shape->groups * columns);
-    bool has_epilogue = shape->integers || has_attributes(given) || (bias && !starts_at_bias);
+    finish last = layer_finish(plan);
+    bool has_epilogue = !last.type && (shape->integers || has_attributes(given) || (bias && !starts_at_bias));
     placed source, weights, sums = as_given(plan, to);
     REQUIRE(place_source(plan, from, &source));
     REQUIRE(place_weights(plan, &weights));
-    if (has_epilogue || !has_channels_last(&sums.tensor, LCTS_F32))
+    if (has_epilogue || (!last.type && !has_channels_last(&sums.tensor, LCTS_F32)))
         sums = in_scratch(plan, image_layout(&sums.tensor, shape->integers ? LCTS_S32 : LCTS_F32, 1));
 
     listed_product *product = layer_product(plan, columns);
@@ -251,11 +262,14 @@ static verdict create_image(const planner *plan, int from, int to) {
     product->a = image_operand(plan, &source, depth, plan->depthwise);
     product->b = weights_operand(plan, &weights);
     product->c = image_operand(plan, &sums, columns, true);
+    product->finish = last;
+    product->row_bytes = shape->groups * columns * sums.bytes;
     if (starts_at_bias) product->bias = (listed_operand){LCTS_BIAS, first_offset(bias) * 4, columns * 4, plan->width * 4};
     image read = image_of(plan, &source, from), written = image_of(plan, &sums, to);
     filter taps = filter_of(plan, &weights);
     list_positions(product, &read, &taps, &written);
     if (product->lacks_memory) return NO_MEMORY;
+    need_work(plan->self, listed_work_bytes(product));
     return has_epilogue ? add_epilogue(plan, &sums, starts_at_bias ? NULL : bias) : copy_out(plan, &sums, to);
 }
 
@@ -325,13 +339,14 @@ static listed_kind choose_kind(const planner *plan) {
     /* Less its zero point, a value may outgrow s16. */
     if (has_zero_points(plan->given, LCTS_SRC)) return plan->depthwise ? LISTED_S32_LANES : LISTED_S32;
     bool is_unsigned = plan->given->tensors[LCTS_SRC]->dtype == LCTS_U8;
-    if (plan->depthwise) return is_unsigned ? LISTED_U8_LANES : LISTED_S8_LANES;
-    return is_unsigned && plan->self->isa->tile[DOT_U8_S8] ? LISTED_U8_S8 : LISTED_S16_S8;
+    if (is_unsigned && plan->self->isa->tile[DOT_U8_S8]) return plan->depthwise ? LISTED_U8_S8_LANES : LISTED_U8_S8;
+    return !plan->depthwise ? LISTED_S16_S8 : is_unsigned ? LISTED_U8_LANES : LISTED_S8_LANES;
 }
 
 verdict create_convolution(lcts_primitive *self) {
     static const char *const paths[LISTED_COUNT] = {"conv_f32",      "conv_s32",      "conv_s16",      "conv_bytes",
-                                                    "depthwise_f32", "depthwise_s32", "depthwise_s16", "depthwise_s16"};
+                                                    "depthwise_f32", "depthwise_s32", "depthwise_s16", "depthwise_s16",
+                                                    "depthwise_bytes"};
     planner plan = {.self = self, .given = self->problem, .width = self->isa->panel_width};
     REQUIRE(check_layer(plan.given, &plan.layer));
     plan.depthwise = plan.layer.groups > 1 && plan.layer.inputs == 1 && plan.layer.outputs == 1;

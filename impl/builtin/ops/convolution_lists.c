@@ -100,6 +100,7 @@ void list_positions(listed_product *product, const image *source, const filter *
     int64_t words = weights->words * (is_by_lane(product) ? product->columns : product->groups);
     int64_t most = larger(FEWEST_BAND_ROWS, smaller(MOST_BAND_ROWS, BAND_WORDS / words));
     int64_t band_size = divide_up(total, divide_up(total, most)), filled = 0;
+    product->band_rows = band_size;
     target_position *band = malloc((size_t)band_size * sizeof *band);
     product->lacks_memory |= !band;
     for (int64_t index = 0; band && index < total; index++) {
@@ -114,6 +115,7 @@ void list_positions(listed_product *product, const image *source, const filter *
         }
         added->row.a += rest * source->batch_stride;
         added->row.c += rest * target->batch_stride;
+        if (product->finish.type) added->row.c = (filled - 1) * product->isa->panel_width * 4;
         if (filled < band_size && index + 1 < total) continue;
         add_band(product, source, weights, band, filled);
         filled = 0;

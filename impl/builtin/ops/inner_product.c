@@ -116,16 +116,17 @@ static verdict multiply(lcts_primitive *self, placed_matrix a, placed_matrix b, 
     bool adds_bias = !integers && !given->fields.scaled && is_f32_row(bias, columns);
     bool has_epilogue = (bias && !adds_bias) || given->fields.scaled || given->fields.post_op_count;
     bool storable = output->dtype == LCTS_F32 || (output->dtype != LCTS_E8M0 && gemm_converts(&shape) && !bias);
+    finish last = integers ? plan_finish(given, columns) : (finish){0};
     placed_matrix c;
-    if (!integers && storable && !has_epilogue && view_as_matrix(output, argument, format, &c) &&
+    if ((integers ? last.type : storable && !has_epilogue) && view_as_matrix(output, argument, format, &c) &&
         (c.matrix.panel_stride || c.matrix.column_stride == 1)) {
-        add_product(self, rows, columns, depth, a, b, c)->bias = bias;
+        add_product(self, rows, columns, depth, a, b, c, last)->bias = integers ? NULL : bias;
         return ACCEPTED;
     }
     lcts_tensor sums = formatted_tensor(output, integers ? LCTS_S32 : LCTS_F32, format);
     int temporary = add_temporary(self, &sums);
     view_as_matrix(&sums, temporary, format, &c);
-    add_product(self, rows, columns, depth, a, b, c)->bias = adds_bias ? bias : NULL;
+    add_product(self, rows, columns, depth, a, b, c, (finish){0})->bias = adds_bias ? bias : NULL;
     map *steps = new_map(self->isa, output, argument, &sums, temporary, attribute_operands(given));
     if (steps && given->fields.variant == LCTS_FORWARD) add_epilogue(steps, given, adds_bias ? NULL : bias);
     return add_map(self, steps);

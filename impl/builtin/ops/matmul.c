@@ -174,6 +174,27 @@ static bool reads_old_dst(const problem *self) {
     return false;
 }
 
+static bool has_adjacent_columns(const lcts_tensor *tensor) {
+    return !tensor->block_count && (tensor->strides[tensor->rank - 1] == 1 || tensor->dims[tensor->rank - 1] == 1);
+}
+
+static bool is_as_given(const quantization *values, int slot, int type) {
+    return !values->present || (values->slot == slot && values->values.dtype == type && !has_groups(values));
+}
+
+static finish matmul_finish(const problem *self, const batch_operand *src, const batch_operand *weights, const epilogue *last) {
+    const lcts_tensor *dst = &last->dst.tensor;
+    int columns = dst->rank - 1;
+    bool fits = is_integer(src->tensor.dtype) && src->tensor.dims[columns] && !weights->shift && !last->dynamic_scales.present &&
+                has_adjacent_columns(dst) && !(last->weights_scales.mask & ~(1u << columns)) &&
+                is_as_given(&last->src_scales, LCTS_SCALES + LCTS_SRC, LCTS_F32) &&
+                is_as_given(&last->weights_scales, LCTS_SCALES + LCTS_WEIGHTS, LCTS_F32) &&
+                is_as_given(&last->dst.scales, LCTS_SCALES + LCTS_DST, LCTS_F32) &&
+                is_as_given(&src->zero_points, LCTS_ZERO_POINTS + LCTS_SRC, LCTS_S32) &&
+                is_as_given(&last->dst.zero_points, LCTS_ZERO_POINTS + LCTS_DST, LCTS_S32);
+    return fits ? plan_finish(self, dst->dims[columns]) : (finish){0};
+}
+
 static verdict multiply(lcts_primitive *self, const batch_operand *src, const batch_operand *weights, epilogue *last) {
     const lcts_tensor *dst = &last->dst.tensor, *bias = self->problem->tensors[LCTS_BIAS];
     int columns = dst->rank - 1, sum_type = is_integer(src->tensor.dtype) ? LCTS_S32 : LCTS_F32;
@@ -183,11 +204,12 @@ static verdict multiply(lcts_primitive *self, const batch_operand *src, const ba
     last->bias = adds_bias ? NULL : bias;
     bool finishes = has_steps(self->problem, last);
     bool converts = sum_type == LCTS_F32 && !finishes && (dst->dtype == LCTS_BF16 || dst->dtype == LCTS_F16) && gemm_converts(&shape);
-    bool is_direct = (dst->dtype == sum_type || converts) && !dst->block_count && !reads_old_dst(self->problem) &&
-                     (dst->strides[columns] == 1 || dst->dims[columns] == 1);
+    bool is_direct = (dst->dtype == sum_type || converts) && has_adjacent_columns(dst) && !reads_old_dst(self->problem);
+    finish in_cache = is_direct && !finishes ? (finish){0} : matmul_finish(self->problem, src, weights, last);
+    if (in_cache.type) return add_batch_product(self, src, weights, &last->dst, NULL, in_cache);
     batch_operand sums = {.tensor = is_direct ? *dst : dense_like(dst, sum_type), .slot = LCTS_DST};
     if (!is_direct) sums.slot = add_temporary(self, &sums.tensor);
-    REQUIRE(add_batch_product(self, src, weights, &sums, adds_bias ? bias : NULL));
+    REQUIRE(add_batch_product(self, src, weights, &sums, adds_bias ? bias : NULL, (finish){0}));
     return is_direct && !finishes ? ACCEPTED : add_epilogue(self, last, &sums);
 }
 

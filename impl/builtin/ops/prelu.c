@@ -47,7 +47,7 @@ static verdict add_weights_gradient(lcts_primitive *self) {
     matrix rows = {.type = LCTS_F32, .row_stride = columns, .column_stride = 1};
     placed_matrix ones = {.matrix.type = LCTS_F32, .argument = ONE};
     add_product(self, 1, columns, element_count(src) / columns, ones, (placed_matrix){.matrix = rows, .argument = terms_slot},
-                (placed_matrix){.matrix = rows, .argument = sums_slot});
+                (placed_matrix){.matrix = rows, .argument = sums_slot}, (finish){0});
     return add_map(self, new_map(self->isa, gradient, LCTS_DIFF_WEIGHTS, &sums, sums_slot, 0));
 }
 

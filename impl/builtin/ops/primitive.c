@@ -10,7 +10,7 @@ int add_temporary(lcts_primitive *self, const lcts_tensor *tensor) {
     return FIRST_TEMPORARY + self->temporary_count++;
 }
 
-static void need_work(lcts_primitive *self, size_t bytes) {
+void need_work(lcts_primitive *self, size_t bytes) {
     if (bytes > self->work_bytes) self->work_bytes = bytes;
 }
 
@@ -23,12 +23,13 @@ verdict add_map(lcts_primitive *self, map *added) {
 }
 
 static gemm product_of(const lcts_primitive *self, const stage *step) {
-    return (gemm){self->isa, step->m, step->n, step->k, step->a.matrix, step->b.matrix, step->c.matrix, false, NULL};
+    return (gemm){self->isa, step->m, step->n, step->k, step->a.matrix, step->b.matrix, step->c.matrix, .finish = step->finish};
 }
 
-stage *add_product(lcts_primitive *self, int64_t m, int64_t n, int64_t k, placed_matrix a, placed_matrix b, placed_matrix c) {
+stage *add_product(lcts_primitive *self, int64_t m, int64_t n, int64_t k, placed_matrix a, placed_matrix b, placed_matrix c,
+                   finish last) {
     stage *step = &self->stages[self->stage_count++];
-    *step = (stage){.m = m, .n = n, .k = k, .a = a, .b = b, .c = c};
+    *step = (stage){.m = m, .n = n, .k = k, .a = a, .b = b, .c = c, .finish = last};
     gemm product = product_of(self, step);
     need_work(self, gemm_scratch_bytes(&product, self->problem->fields.threads));
     if (!self->path) self->path = gemm_path(&product);
@@ -54,13 +55,15 @@ static bool has_every_buffer(const problem *given, void *const *buffers) {
         const lcts_tensor *tensor = &stored->tensor;
         if (tensor->kind == LCTS_OPAQUE ? !tensor->bytes : !element_count(tensor)) continue;
         if (!buffers[stored->slot] || (has_scales(given, stored->slot) && !buffers[scales_slot(stored->slot)])) return false;
+        bool is_shifted = stored->slot < LCTS_TENSOR_ARGS && given->fields.shifted >> stored->slot & 1;
+        if (is_shifted && !buffers[LCTS_ZERO_POINTS + stored->slot]) return false;
     }
     return true;
 }
 
 static bool has_buffers(const lcts_primitive *self, const stage *step, void *const *buffers) {
     if (step->map) return map_has_buffers(step->map, buffers);
-    if (step->run) return has_every_buffer(self->problem, buffers);
+    if (step->run || step->finish.type) return has_every_buffer(self->problem, buffers);
     if (!step->m || !step->n) return true;
     if (step->bias && !buffers[LCTS_BIAS]) return false;
     return buffers[step->c.argument] && (!step->k || (buffers[step->a.argument] && buffers[step->b.argument]));
@@ -100,6 +103,7 @@ lcts_status run_primitive(const lcts_primitive *self, void **buffers) {
         product.b.data = data_of(&step->b, buffers);
         product.c.data = data_of(&step->c, buffers);
         if (step->bias && step->m) product.bias = (const float *)buffers[LCTS_BIAS] + first_offset(step->bias);
+        product.finish.buffers = buffers;
         run_gemm(&product, self->problem->fields.threads, work);
     }
     return LCTS_SUCCESS;

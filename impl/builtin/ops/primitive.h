@@ -20,7 +20,7 @@ enum { FIRST_TEMPORARY = LCTS_POST_OP_CONDITION + LCTS_MAX_POST_OPS, MAX_TEMPORA
 enum { ONE = FIRST_TEMPORARY + MAX_TEMPORARIES, ZERO }; /* hold the f32 value 1, and 8 bytes of zeros */
 enum { MAX_STAGES = 32 };                               /* and one more for each of the problem's `operands` */
 
-/* `buffers` is by slot. Every tensor that has elements has a buffer, and so have its scales. */
+/* `buffers` is by slot. Every tensor that has elements has a buffer, and so have its scales and zero points. */
 typedef void loop_runner(const void *plan, void *const *buffers, void *work);
 
 /* A matrix whose data starts `offset` elements into a buffer. */
@@ -35,6 +35,7 @@ typedef struct {
     int64_t m, n, k;
     placed_matrix a, b, c;
     const lcts_tensor *bias; /* NULL, or the row at LCTS_BIAS that the product adds */
+    finish finish;
     loop_runner *run; /* NULL but for a loop */
     void *plan;
     void (*release)(void *plan);
@@ -55,10 +56,12 @@ struct lcts_primitive {
 };
 
 int add_temporary(lcts_primitive *self, const lcts_tensor *tensor);
+void need_work(lcts_primitive *self, size_t bytes); /* for a loop that knows only once it has been added */
 
 /* Owns the map from here on. A NULL map, as from a failed new_map(), is reported as out of memory. */
 verdict add_map(lcts_primitive *self, map *added);
-stage *add_product(lcts_primitive *self, int64_t m, int64_t n, int64_t k, placed_matrix a, placed_matrix b, placed_matrix c);
+stage *add_product(lcts_primitive *self, int64_t m, int64_t n, int64_t k, placed_matrix a, placed_matrix b, placed_matrix c,
+                   finish last);
 
 /* Owns the plan from here on, and passes it to `release`, such as free(), in the end. A NULL plan is reported as out of
  * memory. The loop starts its own threads, and gets `work_bytes` of uninitialised memory on a cache line's boundary. */
