@@ -33,6 +33,12 @@ FAIL = {
 }
 
 
+@pytest.mark.parametrize(("stride", "is_far"), [(2**31 - 1, False), (2**31, True)])
+def test_strides_are_far_once_an_offset_leaves_a_signed_32_bit_number(stride, is_far):
+    case = f"reorder/src=f32:strides{stride}:2/dst=f32:a:2"
+    assert condition_from("src.far_strides").holds(fields_of(case)) is is_far
+
+
 @pytest.mark.parametrize(
     ("case", "text", "expected"),
     [

@@ -23,6 +23,7 @@ PASSING = [
     "inner_product.forward/src=s8:strides0x1:1x64/weights=s8:ba:48x64/dst=s32:ab:1x48",
     "inner_product.forward/src=s8:ab:3x8/weights=s8:ab:4x8/dst=s32:ba:3x4",
     "inner_product.forward/src=s8:ba:3x5/weights=s8:ab:4x5/bias=f32:a:4/dst=u8:ab:3x4/scales=src:0+weights:1",
+    "eltwise.backward/src=f32:a:67/diff_dst=f32:a:67/diff_src=f32:a:67/algorithm=hardswish/alpha=0.25/data=precise",
     ATTENTION,
     "graph/t0=f32:ab:2x8/t1=f32:ba:5x8/t2=f32:ab:2x5/program=v0@f32=MatMul:t0,t1:transpose_b+t2=SoftMax:v0:axis=-1",
 ]

@@ -124,6 +124,12 @@ def _has_gaps(tensor: Tensor) -> bool:
     return tensor.format == STRIDED and geometry_of(tensor).size - tensor.offset > prod(tensor.stored_dims)
 
 
+def _reaches_far(tensor: Tensor) -> bool:
+    if tensor.format != STRIDED:
+        return False
+    return sum((size - 1) * stride for size, stride in zip(tensor.dims, tensor.strides, strict=False)) >= 2**31
+
+
 # A reader gives one value, or a tuple of them.
 Reader = Callable[[Tensor], Value | Values]
 
@@ -159,6 +165,7 @@ _OF_A_TENSOR: dict[str, tuple[Kind, Aspect, Reader]] = {
     "view": ("flag", "pattern", lambda tensor: tensor.is_view or _has_gaps(tensor)),
     "gaps": ("flag", "pattern", _has_gaps),
     "zero_stride": ("flag", "pattern", lambda tensor: tensor.stored_dims != tensor.dims),
+    "far_strides": ("flag", "pattern", _reaches_far),
     "runtime": ("flag", "pattern", lambda tensor: tensor.runtime),
     "padded": ("flag", "layout", lambda tensor: bool(_padded_dims(tensor))),
     "block_count": ("number", "format", lambda tensor: len(_blocks(tensor))),

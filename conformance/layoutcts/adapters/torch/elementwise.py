@@ -111,7 +111,12 @@ def _eltwise(is_direct: bool, case: Case, operands: Operands) -> None:
         store(operands["diff_src"], gradient)
     else:
         src = tracked(operands["src"].float())
-        store_gradients(_DIFFERENTIATED[algorithm](src, alpha, beta), operands["diff_dst"], {"src": src}, operands)
+        result = _DIFFERENTIATED[algorithm](src, alpha, beta)
+        if algorithm == "hardswish":
+            # Autograd would multiply each factor of our product by diff_dst, and round more often than the formula.
+            store(operands["diff_src"], operands["diff_dst"].float() * torch.autograd.grad(result.sum(), src)[0])
+        else:
+            store_gradients(result, operands["diff_dst"], {"src": src}, operands)
 
 
 def eltwise(case: Case) -> Kernel:
