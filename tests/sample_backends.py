@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import time
 
 from layoutcts import backends
@@ -54,6 +55,24 @@ class Hanging(Plain):
     def before(self, case, buffers):
         if has_seven(case):
             time.sleep(1000)
+
+
+class BesideSlowOracle(Plain):
+    def __init__(self, isa):
+        from layoutcts.oracle.reference import oracle_of
+
+        super().__init__(isa)
+        oracle = oracle_of("reorder")
+        expected = oracle.expected
+        oracle.expected = lambda case, inputs: self.in_oracle() or expected(case, inputs)
+
+    def in_oracle(self):
+        time.sleep(2.5)
+
+
+class BesideGreedyOracle(BesideSlowOracle):
+    def in_oracle(self):
+        signal.raise_signal(signal.SIGKILL)  # as the kernel does when the memory runs out
 
 
 class Raising(Plain):

@@ -37,6 +37,12 @@ def test_a_hang_meets_the_time_out():
     assert run("Hanging", family(7, 3), timeout=3).outcomes == "tp"
 
 
+def test_the_backend_answers_for_neither_the_time_nor_the_memory_of_the_oracle():
+    assert run("BesideSlowOracle", family(3), timeout=2).outcomes == "p"
+    with pytest.raises(UsageError, match="the memory ran out"):
+        run("BesideGreedyOracle", family(3))
+
+
 def test_a_worker_is_replaced_after_a_stray_write():
     record = run("Scribbling", family(3, 7, 4))
     first, second, third = (record.notes[number] for number in record.note_of)

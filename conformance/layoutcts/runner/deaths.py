@@ -3,6 +3,7 @@
 import signal
 
 DEVICE_FAULT = 86  # the exit status of a process that has lost its device
+OUT_OF_MEMORY = "the memory ran out; use smaller dims or fewer --jobs, and see whether the backend leaks"
 
 
 def death_text(status: int) -> str:

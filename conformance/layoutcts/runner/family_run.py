@@ -49,7 +49,7 @@ class FamilyRun:
     def results(self, session: Session, output: HeldOutput | None = None) -> Iterator[Result]:
         """Run what the logbook has not seen yet. Each result is in the logbook when it is yielded."""
         book, observer = self._book, self._observer(session, output)
-        seconds = session.backend_seconds
+        seconds, session.stager.in_oracle = session.backend_seconds, book.in_oracle
         book.phase = Phase.IN_CASE
         for result in _within_claim(session, self.cases[book.done :], observer):
             before, seconds = seconds, session.backend_seconds

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from layoutcts import backends
 from layoutcts.errors import UsageError
 from layoutcts.runner.boundary import die_with_parent, libc
-from layoutcts.runner.deaths import death_text
+from layoutcts.runner.deaths import OUT_OF_MEMORY, death_text
 from layoutcts.runner.logbook import Logbook
 from layoutcts.runner.settings import Settings
 
@@ -34,7 +34,6 @@ class InProcess:
 
     def run(self, family: "Family") -> "Record":
         from layoutcts.runner.family_run import FamilyRun
-        from layoutcts.runner.session import OUT_OF_MEMORY
 
         try:
             run = FamilyRun.begin(self._book, family)

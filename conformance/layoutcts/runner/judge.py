@@ -35,14 +35,15 @@ def _is_small(answer: Answer) -> bool:
     return sum(codes.size for codes in (*answer.inputs.values(), *answer.expected.values())) <= _SHARED_ELEMENTS
 
 
-def limits_of(answer: Answer) -> Mapping[str, Part]:
+def limits_of(stager: Stager, answer: Answer) -> Mapping[str, Part]:
     """The lowest and the highest codes of each output, with which the executor passes inexact results by itself."""
     if not answer.limits:
-        bounds = (_shared_bounds if _is_small(answer) else _bounds)(answer, frozenset())
-        for role, expected in answer.expected.items():
-            dtype = DTYPES[answer.case.tensors[role].dtype]
-            limits = code_limits(expected, bounds[role], dtype)
-            answer.limits[role] = Part(np.ascontiguousarray(limits, code_type(dtype)))
+        with stager.in_oracle():
+            bounds = (_shared_bounds if _is_small(answer) else _bounds)(answer, frozenset())
+            for role, expected in answer.expected.items():
+                dtype = DTYPES[answer.case.tensors[role].dtype]
+                limits = code_limits(expected, bounds[role], dtype)
+                answer.limits[role] = Part(np.ascontiguousarray(limits, code_type(dtype)))
     return answer.limits
 
 
@@ -174,7 +175,8 @@ def judge(
 ) -> Judgement:
     """`frames` holds the buffers that differ from their expected images."""
     judgement = Judgement(stager, answer, declared)
-    for buffer in staged:
-        if buffer.role in frames:
-            judgement.examine(buffer, frames[buffer.role])
+    with stager.in_oracle():
+        for buffer in staged:
+            if buffer.role in frames:
+                judgement.examine(buffer, frames[buffer.role])
     return judgement

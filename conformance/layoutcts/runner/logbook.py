@@ -7,12 +7,13 @@ import mmap
 import pickle
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
 
 MAX_FAMILY = 1 << 16
 NO_RESERVE = 0x4000 if sys.platform == "linux" else 0  # MAP_NORESERVE, which the mmap module lacks before 3.13
-_PHASE, _TICKS, _DONE, _LOG_BYTES, _NANOSECONDS, _WORKERS, _BATCH = range(7)
+_PHASE, _TICKS, _DONE, _LOG_BYTES, _NANOSECONDS, _WORKERS, _BATCH, _IN_ORACLE = range(8)
 
 
 class Phase(IntEnum):
@@ -45,7 +46,7 @@ class Logbook:
 
     @phase.setter
     def phase(self, phase: Phase) -> None:
-        self._state[_PHASE] = phase
+        self._state[_PHASE], self._state[_IN_ORACLE] = phase, False
         self.tick()
 
     @property
@@ -57,13 +58,27 @@ class Logbook:
         self._state[_TICKS] += 1
 
     @property
+    def is_in_oracle(self) -> bool:
+        return bool(self._state[_IN_ORACLE])
+
+    @contextmanager
+    def in_oracle(self) -> Iterator[None]:
+        """The oracle can take far longer than a tuned kernel, and the backend must not answer for that."""
+        self._state[_IN_ORACLE] = True
+        try:
+            yield
+        finally:
+            self.tick()
+            self._state[_IN_ORACLE] = False
+
+    @property
     def batch(self) -> int:
         """How many cases, from the next one on, are on a device together. Any of them may be the cause of a death."""
         return self._state[_BATCH]
 
     def set_batch(self, count: int) -> None:
         self._state[_BATCH] = count
-        self._state[_TICKS] += 1
+        self.tick()
 
     def count_worker(self) -> int:
         """1 for the first."""

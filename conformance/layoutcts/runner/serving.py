@@ -14,12 +14,13 @@ from layoutcts.cases.outcomes import Outcome
 from layoutcts.errors import UsageError
 from layoutcts.oracle.reference import oracle_of
 from layoutcts.plan.families import Family
+from layoutcts.runner.deaths import OUT_OF_MEMORY
 from layoutcts.runner.family_run import FamilyRun
 from layoutcts.runner.logbook import Logbook, Phase
 from layoutcts.runner.messages import Interim, Retire
 from layoutcts.runner.opening import open_session
 from layoutcts.runner.output import HeldOutput
-from layoutcts.runner.session import OUT_OF_MEMORY, Session
+from layoutcts.runner.session import Session
 from layoutcts.runner.settings import Settings
 
 _MOST_GROWTH = 1 << 20  # of the peak memory, in Linux's unit of KiB; beyond it, a leak would endanger the host

@@ -26,7 +26,6 @@ from layoutcts.runner.protocol import Backend, BackendError, Buffer, InvalidArgu
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.staging import Answer, Ready, Staged, Stager, Unresolved, shared_buffer
 
-OUT_OF_MEMORY = "the memory ran out; use smaller dims or fewer --jobs, and see whether the backend leaks"
 _LONGEST_BATCH = 128
 _EXECUTED = (Outcome.PASSED, Outcome.FAILED, Outcome.PASSED_IDLE)
 _DEFAULT_SETTINGS = Settings()
@@ -312,7 +311,7 @@ class Session:
         for index in differing:
             role, dtype, *_, is_output = staged[index]
             may_be_inexact = is_output and not observer.on_evidence
-            if not (may_be_inexact and self._executor.is_within(index, limits_of(answer)[role], dtype)):
+            if not (may_be_inexact and self._executor.is_within(index, limits_of(self.stager, answer)[role], dtype)):
                 frames[role] = self._executor.read(index)
         for buffer in staged:
             if not buffer.geometry and buffer.after and not kernel.endswith(PACKED_NOTE):

@@ -1,6 +1,7 @@
 """From a case to the bytes of each buffer, before and after a right execution."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from math import prod
 from operator import attrgetter
 from typing import NamedTuple
@@ -152,6 +153,7 @@ class Stager:
 
     def __init__(self, alignment: int) -> None:
         self.margin = max(256, 2 * alignment)
+        self.in_oracle: Callable[[], AbstractContextManager[None]] = nullcontext  # stops the clock of the time-out
         self._answers: ByteCache[Answer] = ByteCache(16 << 20, Answer.byte_count)
         self._placements: ByteCache[Placement] = ByteCache(24 << 20, attrgetter("owned.nbytes"))
         self._addresses: ByteCache[_Addresses] = ByteCache(24 << 20, attrgetter("table.size"))
@@ -184,7 +186,10 @@ class Stager:
         op, variant, tensors, attrs, setup, program, params = case
         shapes = [(role, tensor[0], tensor[2], tensor[3] and tensor.stored_dims) for role, tensor in tensors.items()]
         key = (op, variant, attrs, setup.data, setup.seed, setup.inplace, program, params.text, *shapes)
-        return self._answers[key] or self._answers.put(key, Answer(case))
+        if found := self._answers[key]:
+            return found
+        with self.in_oracle():
+            return self._answers.put(key, Answer(case))
 
     def placement(self, geometry: Geometry, dtype: DType) -> Placement:
         """Cases of one layout mostly follow each other in several types, which share the offsets."""

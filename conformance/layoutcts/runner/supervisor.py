@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from layoutcts import backends
 from layoutcts.errors import UsageError
 from layoutcts.runner.boundary import die_with_parent
-from layoutcts.runner.deaths import CannotFork, WorkerDied, death_text
+from layoutcts.runner.deaths import OUT_OF_MEMORY, CannotFork, WorkerDied, death_text
 from layoutcts.runner.logbook import Logbook, Phase
 from layoutcts.runner.output import HeldOutput
 from layoutcts.runner.settings import Settings
@@ -56,6 +56,10 @@ class _Supervisor:
                 prepare_for_workers(book)
             status = self._run_worker()
             what = "hung" if status is None else f"crashed ({death_text(status)})"
+            if book.is_in_oracle and status is None:
+                raise UsageError("the expected result of a case took too long to work out; raise --case-timeout")
+            if book.is_in_oracle and status == -signal.SIGKILL:
+                raise UsageError(OUT_OF_MEMORY)
             if book.phase == Phase.IN_CASE:
                 book.append("death", (status, self._output.take()))
             elif book.phase == Phase.IN_CALL:
@@ -106,7 +110,8 @@ class _Supervisor:
             if ended:
                 return os.waitstatus_to_exitcode(status)
             self._output.pass_on_if_large()
-            limit = timeout if book.phase == Phase.IN_CASE else max(timeout, _LEAST_SECONDS_OUTSIDE_CASES)
+            is_backends_turn = book.phase == Phase.IN_CASE and not book.is_in_oracle
+            limit = timeout if is_backends_turn else max(timeout, _LEAST_SECONDS_OUTSIDE_CASES)
             if book.ticks != ticks or book.phase == Phase.IDLE:
                 ticks, since = book.ticks, time.monotonic()
             elif time.monotonic() - since > limit:

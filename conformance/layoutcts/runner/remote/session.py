@@ -207,7 +207,7 @@ class RemoteSession(Session):
                 calls.set_bystander(None if execution.moved else bystander_of(case))
             for packing in packings:
                 calls.pack(packing)
-            calls.execute(case, staged, limits_of(answer) if is_inexact else {}, execution.moved)
+            calls.execute(case, staged, limits_of(self.stager, answer) if is_inexact else {}, execution.moved)
             weight += sum(buffer.before.weight << buffer.is_output for buffer in staged)
         calls.destroy()
         return weight
