@@ -107,6 +107,13 @@ def test_earlier_results_are_neither_overwritten_nor_resumed_by_another_run(cli,
     assert {path.name: path.read_bytes() for path in plain.iterdir()} == before
 
 
+def test_a_run_is_not_resumed_with_other_cases_from_a_pipe(cli, tmp_path):
+    def run(dtype, *words):
+        return cli("run", "--from", "-", "--out", tmp_path, *words, input=f"reorder/src=f32:a:2/dst={dtype}:a:2")
+
+    assert [done.returncode for done in (run("f32"), run("s8", "--resume"), run("f32", "--resume"))] == [0, 2, 0]
+
+
 def test_three_shards_merge(cli, plain, tmp_path):
     shards = [tmp_path / str(index) for index in (1, 2, 3)]
     for index, folder in enumerate(shards, 1):
@@ -149,6 +156,7 @@ def test_an_empty_shard_ends_under_pytest_as_in_the_command(tmp_path):
     assert run_pytest(*words, "--out", tmp_path).returncode == 0
     assert "holds no case" in (tmp_path / "summary.json").read_text()
     assert run_pytest(*words, "--type=f64").returncode == 3
+    assert run_pytest("generated/test_sum.py", "--op=sum", "--profile=quick", "--shard=900/1000").returncode == 0
 
 
 def test_pytest_collects_the_families_of_the_plan():

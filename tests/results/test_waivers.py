@@ -84,6 +84,11 @@ def test_a_waiver_that_is_not_needed_is_reported(tmp_path, changes, line):
     assert line in summary_text(summary, None)
 
 
+def test_many_idle_waivers_are_only_counted(tmp_path):
+    summary = summary_in(stored(tmp_path, {GOOD: "p"}, waivers(version='"0.1"')))
+    assert "version or ISA: 190 waivers\n" in summary_text(summary | {"waivers": summary["waivers"] * 190}, None)
+
+
 @pytest.mark.parametrize(("rules", "named"), [('"R1"', True), ('"R2"', False)])
 def test_a_waiver_with_a_mistyped_kernel_is_told_the_real_one(tmp_path, rules, named):
     summary = summary_in(stored(tmp_path, {BAD: "f"}, waivers(kernel='"jti"', rules=rules)))

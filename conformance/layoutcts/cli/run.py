@@ -73,7 +73,7 @@ def _run(options: argparse.Namespace) -> int:
                 print(printable(f"Finding cases for the claim of {name}: a few seconds a line"), file=sys.stderr)
         destination, planned = shared.destination_from(options), list(families(selection))
         point_out_invalid(planned)
-        manifest = manifest_of(selection, settings, runner, stored=destination.folder is not None)
+        manifest = manifest_of(selection, settings, runner, stored=destination.folder is not None, planned=planned)
         collector = stack.enter_context(Collector(manifest, policy, destination, started))
         remaining = [family for family in planned if family.name not in collector.finished]
         if isinstance(runner, Worker):

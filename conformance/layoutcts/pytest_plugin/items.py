@@ -77,7 +77,7 @@ class Items:
         path = metafunc.definition.path
         try:
             counted = [(family, count) for family in self._families(path) if (count := family.case_count())]
-            if path.name == LISTED and is_spare_shard(self._selection):
+            if self._modules == {path.name} and is_spare_shard(self._selection):
                 counted = [(_SPARE_SHARD, 0)]
         except UsageError as error:  # an item carries it, since an xdist controller collects nothing itself
             self._error = str(error)

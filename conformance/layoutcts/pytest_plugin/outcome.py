@@ -69,7 +69,8 @@ class RunOutcome:
                 interrupted = stopped and not self._collector.tally.failing
                 summary = self._collector.finish((), interrupted, diagnose, lambda: self._is_spare)
                 self._text = closing_text(self._collector, summary)
-                session.exitstatus = 1 if self._others_failed else summary["exit_status"]
+                # pytest or another plugin may have a cause of its own to fail a clean run.
+                session.exitstatus = 1 if self._others_failed else summary["exit_status"] or exitstatus
             elif (
                 asks_for_conformance(session.config.option.markexpr)
                 and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED

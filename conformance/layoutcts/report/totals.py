@@ -73,6 +73,8 @@ def _waiver_lines(summary: dict[str, Any]) -> list[str]:
         return f"waiver {waiver['number']}: {waiver['reason']}" + (f" ({waiver['link']})" if waiver["link"] else "")
 
     def numbers(waivers: list[dict[str, Any]]) -> str:
+        if len(waivers) > _SHOWN_REASONS:
+            return f"{len(waivers):,} waivers"
         return plural("waiver", len(waivers)) + " " + ", ".join(str(waiver["number"]) for waiver in waivers)
 
     lines = [f"Expired after {each['expires']}: {named(each)}" for each in summary["waivers"] if each["expired"]]

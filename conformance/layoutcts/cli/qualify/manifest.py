@@ -5,12 +5,15 @@ import json
 import os
 import sys
 import time
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from layoutcts import __version__
+from layoutcts.cases.ids import case_id
 from layoutcts.formats.tensor import dims_text
+from layoutcts.plan.families import Family
 from layoutcts.plan.selection import Selection, families
 from layoutcts.results.summary import FORMAT_VERSION
 from layoutcts.runner.build import file_sha256
@@ -25,15 +28,19 @@ def _sha256(path: str) -> str | None:
     return file_sha256(Path(path)) if Path(path).is_file() else None
 
 
-def _plan_sha256(selection: Selection) -> str:
+def _plan_sha256(selection: Selection, all_shards: Iterable[Family]) -> str:
     """Of the code and tables that make the cases. Two installs from git may differ in it, yet have one version."""
     package, digest = Path(__file__).parents[2], hashlib.sha256()
     for folder in ("formats", "cases", "oracle", "ops", "generator", "plan"):
         for path in sorted((package / folder).rglob("*")):
             if path.suffix in (".py", ".tsv"):
                 digest.update(path.read_bytes())
-    for name in () if selection.is_listed else selection.suite.stamps():
-        digest.update(Path(selection.suite.folder, name).read_text(errors="replace").encode())
+    if selection.is_listed:  # a pipe, or a file that includes others, may give other cases under the same name
+        texts = (f"{case_id(case)}\n" for family in all_shards for case in family.cases())
+    else:
+        texts = (Path(selection.suite.folder, name).read_text(errors="replace") for name in selection.suite.stamps())
+    for text in texts:
+        digest.update(text.encode())
     return digest.hexdigest()
 
 
@@ -62,8 +69,13 @@ def origin() -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, "suite_version": __version__, "started": started, "host": host_of()}
 
 
-def manifest_of(selection: Selection, settings: Settings, runner: "Worker | InProcess", stored: bool) -> dict[str, Any]:
-    """Files are hashed only for a run that is stored: a large library takes longer than a replayed case."""
+def manifest_of(
+    selection: Selection, settings: Settings, runner: "Worker | InProcess", stored: bool, planned: Sequence[Family] = ()
+) -> dict[str, Any]:
+    """Files are hashed only for a run that is stored: a large library takes longer than a replayed case.
+
+    A caller that has the selection's families gives them as `planned`, which spares planning again.
+    """
     capabilities = runner.capabilities
     chosen = asdict(selection) | {"filter": selection.filter._asdict(), "skip_reference": settings.skip_reference}
     chosen["files"] = [(stored and _sha256(path)) or path for path in selection.files]
@@ -75,14 +87,14 @@ def manifest_of(selection: Selection, settings: Settings, runner: "Worker | InPr
     qualifying = selection.is_whole_profile and selection.profile != "quick" and not settings.skip_reference
     shortfall = selection.suite.shortfall() if qualifying else ""
     qualifying &= not shortfall
-    all_shards = families(replace(selection, shard=(1, 1))) if qualifying else ()
+    all_shards = planned if planned and selection.shard == (1, 1) else families(replace(selection, shard=(1, 1)))
     manifest = {
         **origin(),
-        "plan_sha256": _plan_sha256(selection) if stored else None,
+        "plan_sha256": _plan_sha256(selection, all_shards) if stored else None,
         "profile": "listed" if selection.is_listed else selection.profile,
         "qualifying": qualifying,
         "suite_shortfall": shortfall or None,
-        "planned_cases": sum(family.case_count() for family in all_shards) or None,
+        "planned_cases": sum(family.case_count() for family in all_shards) if qualifying else None,
         "selection": chosen,
         "shard": selection.shard,
         "backend": {
