@@ -10,8 +10,12 @@ from layoutcts.results.toml_tables import condition_from
 
 REORDER = "reorder/src=f32:acdb:2x17x1x3:off8/dst=s8:aBcd16b:2x17x1x3/scales=src:5/post_ops=sum:0.5/threads=2"
 BINARY = "binary.add/src=u4:ab:4x6/src1=bf16:strides1x9:1x6/dst=u4:ab:4x6:hi0x2/post_ops=relu+mul@f32:ab:4x1"
+MATMUL = "matmul/src=f32:abc:2x5x1/weights=f32:abc:1x1x7/bias=f32:abc:1x1x7/dst=f32:abc:2x5x7"
+NORM = "reduction/src=f32:a:4/dst=f32:a:1/algorithm=norm_lp_sum/p=3/eps=1e-05"
 
 HOLD = {
+    MATMUL: "not src.broadcast; weights.broadcast_dims = a; bias.broadcast_dims = ab",
+    NORM: "p = 3.0; eps = 1e-5; eps = 0.00001; not p != 3.00",
     REORDER: """op = reorder; variant = none; rank = 4; rank >= 4; rank <= 4; threads = 2; runs = 1; guard = end
         src.tag = nhwc; dst.tag = nChw16c; dst.dtype = s8|u8; dst.dtype != f32|u8; src.tag != dst.tag
         src.dims = dst.dims; src.float; src.plain; src.offset; src.view; dst.blocked; dst.padded; dst.bits = 8
@@ -79,6 +83,8 @@ def test_a_condition_means_what_it_says_and_prints_as_it_parses(case, text, expe
         ("dst.tag >= 3", "is a number"),
         ("rank = four", "whole number"),
         ("dst.tag = src.dtype", "only with the tag"),
+        ("dst.window_dim = 1", "a dim's letter"),
+        ("eps = small", "expected a number"),
         ("dst.blocked_dims = ba", "in order"),
     ],
 )

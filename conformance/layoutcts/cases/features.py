@@ -247,15 +247,26 @@ def _result_roles(op: Operation) -> tuple[str, ...]:
     return tuple(filter(op.operand, (op.result, f"diff_{op.result}")))
 
 
+def _broadcast_sizes(subject: str, fields: Fields) -> dict[int, int]:
+    """The result's size in each dim along which the subject may be repeated. A summed dim is none of those."""
+    op = _declaration(fields["op"])
+    operand = op and op.operand(op.result if subject == POST else subject)
+    if not op or not operand or not (subject == POST or operand.broadcasts):
+        return {}
+    whole = next((tensor_in_id(fields[role]).dims for role in _result_roles(op) if role in fields), ())
+    starred = len(whole) - operand.fixed_rank
+    result_axes = op.operands[op.roles.index(op.result)].names(starred)
+    summed = [dim for dim, axis in enumerate(operand.names(starred)) if axis not in result_axes]
+    return {dim: size for dim, size in enumerate(whole) if dim not in summed}
+
+
 def _broadcast(subject: str, kind: Kind, fields: Fields) -> Values:
     """Only a post-op's operands, and those that are declared so, are broadcast."""
     if subject == TENSOR:
         return tuple(value for each in (*tensor_fields(fields), POST) for value in _broadcast(each, kind, fields))
-    op, whole = _declaration(fields["op"]), tuple[int, ...]()
-    if op and (subject == POST or ((operand := op.operand(subject)) and operand.broadcasts)):
-        whole = next((tensor_in_id(fields[role]).dims for role in _result_roles(op) if role in fields), ())
+    sizes = _broadcast_sizes(subject, fields)
     repeated = [
-        _letters(dim for dim, size in enumerate(whole) if size != 1 and tensor.dims[dim : dim + 1] in ((1,), ()))
+        _letters(dim for dim, size in sizes.items() if size != 1 and tensor.dims[dim : dim + 1] in ((1,), ()))
         for tensor in _tensors(subject, fields)
     ]
     return tuple(letters != NONE if kind == "flag" else letters for letters in repeated)

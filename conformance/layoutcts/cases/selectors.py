@@ -7,7 +7,7 @@ from typing import NamedTuple
 from layoutcts.cases.case import BINARY_ALGORITHMS, GUARDED_ENDS, POST_OP_KINDS, POST_OPS, RECIPES, Attrs
 from layoutcts.cases.features import NONE, Value, Values, check_subject, feature_named, parameters_by_name
 from layoutcts.cases.ids import Fields
-from layoutcts.cases.parameters import Word
+from layoutcts.cases.parameters import Number, Word, parse_number, value_text
 from layoutcts.errors import UsageError, unknown
 from layoutcts.formats.dtypes import parse_dtype
 from layoutcts.formats.names import canonical_tag
@@ -30,6 +30,7 @@ _ASCENDING = (
 _SHAPES = {
     "unit_dim": _LETTER,
     "padded_dim": _LETTER,
+    "window_dim": _LETTER,
     "inner_dim": _LETTER_OR_NONE,
     "outer_dim": _LETTER_OR_NONE,
     "blocked_dims": _ASCENDING,
@@ -152,6 +153,8 @@ def _word(feature: str, word: str, choices: Mapping[str, Collection[str]]) -> st
         raise UsageError(f"expected values without quotes and with | between them, not {word[:80]!r}")
     if feature in _NORMAL_FORMS:
         return _NORMAL_FORMS[feature](word)
+    if any(isinstance(each, Number) for each in parameters_by_name().get(feature, ())):
+        return value_text(tuple(map(parse_number, word.split("x"))))  # as an id spells it
     if feature == "algorithm" and word in BINARY_ALGORITHMS and word not in _words_of(feature):
         raise UsageError(f"the algorithms of binary are its variants: write `variant = {word}`")
     if feature in choices and word not in choices[feature] and (feature, word) != ("variant", NONE):
