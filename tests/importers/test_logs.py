@@ -56,6 +56,13 @@ def test_the_forms_of_a_record(read, line):
         ("inner_product,brg,forward_inference,src:s8::blocked:ab::f0 wei:s8:ap:blocked:AB4b16a4b::f1:s8m1 "
          "bia:f32::blocked:a::f0 dst:u8::blocked:ab::f0,attr-scales:wei:1:f32,,mb4ic3oc8",
          "inner_product.forward/src=s8:ab:4x3/weights=s8:any:8x3/bias=f32:a:8/dst=u8:ab:4x8/scales=weights:1"),
+        ("reorder,jit:uni,undef,src:s8::blocked:deAbc16a::f8:zpm1 dst:s8::blocked:deAbc16a::f0,,,16x1x1x3x3",
+         "reorder/src=s8:deAbc16a:16x1x1x3x3/dst=s8:deAbc16a:16x1x1x3x3"),
+        ("gemm_api,,undef,src_s8::blocked:ab:f0 wei_s8::blocked:ab:f0 dst_s32::blocked:ab:f0,,,32x64:64x32",
+         "matmul/src=s8:ab:32x64/weights=s8:ab:64x32/dst=s32:ab:32x32"),
+        ("gemm_api,,undef,src_f32::blocked:ab:f0 wei_f32::blocked:ba:f0 dst_f32::blocked:ab:f0,"
+         "lda:7 ldb:9 attr-scales:src:common:2 attr-post-ops:sum:0.5 ,,3x5:5x4",
+         "matmul/src=f32:strides7x1:3x5/weights=f32:strides1x9:5x4/dst=f32:ab:3x4/scales=src:0:2/post_ops=sum:0.5"),
     ],
 )  # fmt: skip
 def test_one_record(read, record, expected):

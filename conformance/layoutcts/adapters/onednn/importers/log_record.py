@@ -87,7 +87,8 @@ class LogRecord:
 def _tensor(descriptor: re.Match[str], dims: Dims, sums_are_read: bool) -> Tensor:
     """The layout that really ran. One that was `any` goes back to `any` only if no tag describes it."""
     dtype, tag, strides = parse_dtype(descriptor["dtype"]).name, descriptor["tag"], descriptor["strides"]
-    has_sums = descriptor["flags"] not in (None, "f0") and not sums_are_read
+    # A reorder that unpacks weights has no use for the sums after its source.
+    has_sums = descriptor["flags"] not in (None, "f0") and not sums_are_read and descriptor["name"] != "src"
     # A framework packs its weights beforehand, in a layout that an earlier primitive chose.
     was_chosen = "a" in descriptor["properties"] or (has_sums and descriptor["name"] == "wei")
     if descriptor["kind"] == ANY or (was_chosen and (has_sums or descriptor["kind"] != "blocked")):

@@ -72,9 +72,21 @@ def _fields(head: re.Match[str], rest: str, library: str) -> str | None:
 
 def _as_in_3x(kind: str, fields: str) -> tuple[str, str]:
     """2.x has a second version of some primitives, and log-softmax as a primitive of its own."""
+    if kind == "gemm_api":
+        return "matmul", _gemm_as_matmul(fields)
     if kind == "logsoftmax":
         return "softmax", fields.replace(",axis:", ",alg:logsoftmax axis:")
     return kind.removesuffix("_v2"), fields
+
+
+def _gemm_as_matmul(fields: str) -> str:
+    """A call of oneDNN's BLAS functions has the leading dimensions of its factors among its attributes."""
+    for key, name in (("lda", "src"), ("ldb", "wei")):
+        if leading := re.search(rf"\b{key}:([0-9]+) ?", fields):
+            fields = fields.replace(leading[0], "")
+            for tag, strides in (("ab", f"{leading[1]}x1"), ("ba", f"1x{leading[1]}")):
+                fields = re.sub(rf"({name}[_:]\w+::blocked:{tag}):+", rf"\g<1>:{strides}:", fields)
+    return fields
 
 
 def _in_later_form(descriptor: re.Match[str]) -> str:
