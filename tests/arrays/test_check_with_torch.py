@@ -60,9 +60,18 @@ def test_the_incoming_gradient_gets_every_layout(torch):
 
     assert check(doubled, "f32: 3 4", **QUICK).passed
     assert check(lambda x, w: (x * w).softmax(0), "f32: a b", "f32: b", grad=True, **QUICK).passed
-    with pytest.raises(AssertionError, match="When incoming_gradient is transposed") as caught:
+    with pytest.raises(AssertionError, match=r"When incoming_gradient is transposed.*gradient of x") as caught:
         check(doubled, "f32: 3 4", grad=True, **QUICK)
     shown_by_its_lines(str(caught.value), doubled=doubled)
+
+
+def test_a_gradient_that_is_only_rounding_noise_passes(torch):
+    def attention(q, k, v):
+        """With equal values for all positions, the gradient of q is 0."""
+        return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    sizes = dict.fromkeys("bhsd", (2,))
+    assert check(attention, *["f32: b h s d"] * 3, framework="torch", grad=True, sizes=sizes).passed
 
 
 def test_a_gradient_may_be_split_among_elements_that_share_memory(torch):

@@ -108,10 +108,20 @@ class CheckSummary:
         if self.left_out_as_slow:
             lines.append("Its longest sizes were left out, since they would take long.")
         lines.append(f"Tolerance: {self.tolerance}.")
-        lines += [f"Refusal when {each.layout}: {each.error}" for each in self.refusals[:_SHOWN_REFUSALS]]
-        if rest := self.refusals[_SHOWN_REFUSALS:]:
-            lines.append(f"There are {len(rest)} more refusals.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *_refusal_lines(self.refusals)])
+
+
+def _refusal_lines(refusals: Iterable[Refusal]) -> list[str]:
+    layouts_by_error = defaultdict(list)
+    for refusal in refusals:
+        layouts_by_error[refusal.error].append(refusal.layout)
+    lines = []
+    for error, (first, *others) in layouts_by_error.items():
+        also = f" (also in {counted(len(others), 'other layout')})" if others else ""
+        lines.append(f"Refusal when {first}: {error}{also}")
+    if rest := lines[_SHOWN_REFUSALS:]:
+        return [*lines[:_SHOWN_REFUSALS], f"There are {len(rest)} more kinds of refusal."]
+    return lines
 
 
 def failure_message(summary: CheckSummary, causes: Sequence[LayoutCause]) -> str:

@@ -31,11 +31,13 @@ def _summed_where_shared(gradient: Any, view: View) -> Any:
 
 
 def with_gradients(sample: Sample, fixed: Sequence[int] = (), device: str = "cpu") -> Sample:
-    """Its result is a pair: the function's own, and the gradient of each float argument that is not `fixed`."""
+    """Its result holds the function's own, and the gradient of each float argument that is not `fixed`."""
     import torch
 
     count = len(sample.arrays)
     varying = [position for position, array in enumerate(sample.arrays) if array.element.eps and position not in fixed]
+    names = [array.name for array in sample.arrays]
+    keys = [f"gradient of {names[position]}" for position in varying]
 
     def forward(tensors: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
         for position in varying:
@@ -46,19 +48,19 @@ def with_gradients(sample: Sample, fixed: Sequence[int] = (), device: str = "cpu
             raise ValueError("no result has a gradient")
         return result, tracked
 
-    def call(tensors: Sequence[Any]) -> Any:
+    def call(views: Sequence[View], tensors: Sequence[Any]) -> dict[str, Any]:
         result, tracked = forward(tensors)
         inputs = [tensors[position] for position in varying]
-        return result, torch.autograd.grad(list(tracked.values()), inputs, tensors[count:], allow_unused=True)
+        gradients = torch.autograd.grad(list(tracked.values()), inputs, tensors[count:], allow_unused=True)
+        summed = map(_summed_where_shared, gradients, (views[position] for position in varying))
+        return {"forward": result, **dict(zip(keys, summed, strict=True))}
 
-    def summed_call(views: Sequence[View], tensors: Sequence[Any]) -> Any:
-        result, gradients = call(tensors)
-        return result, tuple(map(_summed_where_shared, gradients, (views[position] for position in varying)))
+    unshared_call = partial(call, (DENSE,) * count)
 
     try:
         tracked = forward(dense_tensors(sample.arrays, device))[1]
     except Exception:
-        return sample._replace(call=call)  # which raises again, where that is recorded
+        return sample._replace(call=unshared_call)  # which raises again, where that is recorded
     generator, incoming = np.random.default_rng(0), []
     for number, leaf in enumerate(tracked.values()):
         if not leaf.numel():
@@ -67,24 +69,24 @@ def with_gradients(sample: Sample, fixed: Sequence[int] = (), device: str = "cpu
         values = element.rounded(generator.integers(-200, 200, tuple(leaf.shape)) / 100)
         incoming.append(Array("incoming_gradient" + f"_{number}" * (len(tracked) > 1), element, values))
 
-    names = [array.name for array in sample.arrays]
     inputs = ", ".join(names[position] for position in varying)
     definition = (
         f"def with_gradients({', '.join(names)}, *incoming):\n"
         f"    inputs = [each.requires_grad_() for each in [{inputs}]]\n"
         f"    result = {sample.text(names)}\n"
         f"    outputs = [{', '.join(f'result{path}' for path in tracked)}]\n"
-        f"    return result, torch.autograd.grad(outputs, inputs, incoming, allow_unused=True)"
+        f"    gradients = torch.autograd.grad(outputs, inputs, incoming, allow_unused=True)\n"
+        f"    return {{'forward': result, **dict(zip({keys}, gradients))}}"
     )
     reference, reference_text = sample.reference, sample.reference_text
     return Sample(
         (*sample.arrays, *incoming),
-        call,
+        unshared_call,
         lambda names: f"with_gradients({', '.join(names)})",
         (*sample.preamble, definition),
         reference and (lambda tensors: reference(tensors[:count])),
         reference_text and (lambda names: reference_text(names[:count])),
         sample.may_write_inputs,
-        lambda views: partial(summed_call, views),
-        unreferenced=("result[1]",),
+        lambda views: partial(call, views),
+        unreferenced=("result['gradient",),
     )

@@ -198,7 +198,7 @@ def _demonstration(words: NumPyWords, sample: Sample, fault: Breach, place: int,
     if output in names:
         expected = f"{expected} if expected is None else expected"
     elif sample.unreferenced:
-        expected = expected.replace("[0]", "", 1)
+        expected = expected.replace("['forward']", "", 1)
     got = f"{output}.tolist()" if library in ("torch", "cupy") else output
     return [*lines, f"np.testing.assert_allclose({got}, {expected}, rtol=0, atol={fault.difference.allowed:.2g})"]
 

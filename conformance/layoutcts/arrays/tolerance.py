@@ -127,7 +127,10 @@ class Tolerance:
         if own.element.eps:
             inputs = max(1.0, *(_largest(array.values) for array in self._arrays))
             magnitudes = np.nan_to_num(_magnitudes(expected), posinf=0)
-            allowed = allowed + self._share * np.maximum(magnitudes, _largest(expected, _OUTLIER * inputs))
+            largest, widest = _largest(expected, _OUTLIER * inputs), _largest(spread)
+            allowed = allowed + self._share * np.maximum(magnitudes, largest)
+            if widest >= largest:  # it is all rounding noise, which another kernel leaves in other elements
+                allowed = allowed + min(_SPREAD_FACTOR * widest, self._share * inputs)
         distance = _distance(got, expected)
         wrong = (distance > allowed) & ~(np.isinf(got) & _is_near_a_pole(expected, spread))
         if not wrong.any():
