@@ -20,7 +20,7 @@ PASSING = [
     "inner_product.forward/src=f32:acb:3x5x7/weights=f32:cba:4x5x7/bias=f32:a:4/dst=f32:ba:3x4/data=precise",
     "inner_product.backward_data/src=bf16:ba:3x5/weights=bf16:ab:4x5/dst=bf16:ab:3x4",
     "inner_product.backward_weights/src=f32:ab:3x5/weights=f32:ba:4x5/bias=f32:a:4/dst=f32:ab:3x4/threads=2",
-    "inner_product.forward/src=s8:strides0x1:1x64/weights=s8:ba:48x64/dst=s32:ab:1x48",
+    "inner_product.forward/src=s8:strides70x1:1x64/weights=s8:ba:48x64/dst=s32:ab:1x48",
     "inner_product.forward/src=s8:ab:3x8/weights=s8:ab:4x8/dst=s32:ba:3x4",
     "inner_product.forward/src=s8:ba:3x5/weights=s8:ab:4x5/bias=f32:a:4/dst=u8:ab:3x4/scales=src:0+weights:1",
     "eltwise.backward/src=f32:a:67/diff_dst=f32:a:67/diff_src=f32:a:67/algorithm=hardswish/alpha=0.25/data=precise",
