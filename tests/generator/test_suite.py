@@ -11,8 +11,9 @@ import pytest
 
 from layoutcts.cases.ids import case_id
 from layoutcts.cases.registry import operation_names
-from layoutcts.generator.rendering import render, stale_files
+from layoutcts.generator.rendering import render
 from layoutcts.generator.suite import Suite
+from layoutcts.generator.writing import stale_files
 from layoutcts.plan.families import Filter
 from layoutcts.plan.selection import Selection, families
 from layoutcts.report.operation_page import operation_page

@@ -11,7 +11,7 @@ from layoutcts.cases.ids import case_id
 from layoutcts.cases.registry import parse_case
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.tensor import ANY, dense, geometry_of
-from layoutcts.runner.session import data_of_run
+from layoutcts.runner.executions import data_of_run
 from layoutcts.runner.staging import INPUT_FILL, Stager
 
 

@@ -10,8 +10,9 @@ from layoutcts.cases.registry import operation
 from layoutcts.runner.boundary import call_backend
 from layoutcts.runner.device.interface import GRANULE, DeviceSlot, rounded_up
 from layoutcts.runner.device.mirror import MirroredBackend, MirroredPrimitive
+from layoutcts.runner.endings import Result, as_status, judge_acceptance, judge_refusal
 from layoutcts.runner.protocol import BackendError, Primitive
-from layoutcts.runner.session import Result, Session, as_status, judge_acceptance, judge_refusal
+from layoutcts.runner.session import Session
 from layoutcts.runner.staging import Answer, Staged, Unresolved
 
 IDLE = "idle"  # a right refusal or an empty tensor: there is nothing to time

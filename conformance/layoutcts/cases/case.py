@@ -108,6 +108,10 @@ def _with_attributes(attrs: Attrs, params: Params, *tensors: tuple[str, Tensor])
     return found
 
 
+def post_op_tensors(attrs: Attrs) -> list[Tensor]:
+    return [side for post_op in attrs.post_ops for side in (post_op.operand, post_op.condition) if side]
+
+
 def post_op_kind(name: str) -> str:
     return name if name in POST_OP_KINDS else "eltwise" if name in ELTWISE_ALGORITHMS else "binary"
 

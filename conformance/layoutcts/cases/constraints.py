@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
-from layoutcts.cases.case import Case, Quantization, post_op_kind
+from layoutcts.cases.case import Case, Quantization, post_op_kind, post_op_tensors
 from layoutcts.cases.operands import BACKWARD, product_size
-from layoutcts.cases.operation import Constraint, Demand, Operation
+from layoutcts.cases.operation import Constraint, Demand, Operation, Shapes
 from layoutcts.cases.parameters import Params
 from layoutcts.formats.tags import Dims
 from layoutcts.formats.tensor import ANY, HOST_SCALAR, Tensor, dims_text
@@ -66,6 +66,7 @@ DEFINED_VARIANT = Constraint(
 )
 ALL_PRESENT = Constraint(Demand.REFUSE, "a tensor that is needed is missing", _missing)
 NO_HOST_SCALARS = _of_tensors(Demand.REFUSE, (), "is a host scalar", "format", HOST_SCALAR)
+WELL_FORMED = (DEFINED_VARIANT, ALL_PRESENT, NO_HOST_SCALARS)  # the first constraints of an operation with variants
 
 
 def shapes_of(case: Case) -> dict[str, Dims]:
@@ -94,7 +95,11 @@ def _misfit(op: Operation, params: Params, *rows: tuple[str, Dims]) -> str:
         if size != product_size(name, sizes):
             factors = " x ".join(f"{factor} = {sizes.get(factor, 1)}" for factor in name.split("."))
             return f"{role} has a dim of {size} where the other tensors give {factors}"
-    for role, dims in op.derive(shapes, params).items() if op.derive else ():
+    return derived_misfit(shapes, op.derive(shapes, params)) if op.derive else ""
+
+
+def derived_misfit(shapes: Shapes, derived: Shapes) -> str:
+    for role, dims in derived.items():
         if shapes.get(role, dims) != dims:
             return f"{role} is {dims_text(shapes[role])}, not {dims_text(dims)}"
     return ""
@@ -160,10 +165,6 @@ def broadcasts_to(dims: Dims, target: Dims) -> bool:
     return len(dims) == len(target) and all(size in (1, full) for size, full in zip(dims, target, strict=True))
 
 
-def _post_op_operands(case: Case) -> list[Tensor]:
-    return [side for post_op in case.attrs.post_ops for side in (post_op.operand, post_op.condition) if side]
-
-
 POST_OP_CONSTRAINTS = (
     invalid(
         "a post-op clips to an empty range",
@@ -174,13 +175,13 @@ POST_OP_CONSTRAINTS = (
         Demand.REFUSE,
         "a post-op's operand does not broadcast to the result",
         lambda op, case: any(
-            not broadcasts_to(side.dims, case.tensors[op.result].dims) for side in _post_op_operands(case)
+            not broadcasts_to(side.dims, case.tensors[op.result].dims) for side in post_op_tensors(case.attrs)
         ),
         True,
     ),
     limit(
         "a post-op's operand is f64 or has run-time dims",
-        lambda case: any(side.dtype == "f64" or side.runtime for side in _post_op_operands(case)),
+        lambda case: any(side.dtype == "f64" or side.runtime for side in post_op_tensors(case.attrs)),
         on_attributes=True,
     ),
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 from layoutcts.cases.case import Case, Quantization, operands
 from layoutcts.cases.constraints import shapes_of
-from layoutcts.cases.parameters import Numbers, Params
+from layoutcts.cases.parameters import Numbers, Params, without_bit
 from layoutcts.cases.registry import checked, operation
 from layoutcts.errors import UsageError
 from layoutcts.formats.tags import Tag, parse_tag
@@ -117,7 +117,7 @@ def _without_dim(tensor: Tensor, gone: int) -> Tensor:
 def _without_dims(case: Case, dim_of: Callable[[str], int | None]) -> Case:
     def masked(entry: Quantization) -> Quantization:
         dim = dim_of(entry.role)
-        return entry if dim is None else entry._replace(mask=entry.mask % (1 << dim) | entry.mask >> dim + 1 << dim)
+        return entry if dim is None else entry._replace(mask=without_bit(entry.mask, dim))
 
     smaller = changed(case, lambda role, tensor: tensor if (dim := dim_of(role)) is None else _without_dim(tensor, dim))
     scales, zero_points = (tuple(map(masked, entries)) for entries in case.attrs[:2])

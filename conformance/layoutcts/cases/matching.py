@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from layoutcts.cases.features import Values, feature_named
+from layoutcts.cases.features import feature_named
 from layoutcts.cases.ids import Fields
 from layoutcts.cases.selectors import Condition, Term
+from layoutcts.cases.tensor_features import Values
 
 _REMEMBERED_VALUES = 20_000
 

@@ -57,6 +57,11 @@ class Params(dict[str, Any]):
 NO_PARAMS = Params()
 
 
+def without_bit(mask: int, dim: int) -> int:
+    below, above = mask % (1 << dim), mask >> (dim + 1)
+    return below | (above << dim)
+
+
 def _nearer_zero(number: int) -> list[int]:
     return sorted(other for other in {0, 1, 2, number // 2, number - 1} if abs(other) < abs(number))
 
@@ -223,8 +228,7 @@ class Mask(Parameter):
         return parse_whole(text, 0, (1 << counts.rank) - 1)
 
     def without_dim(self, value: int, dim: int, starred_index: int) -> int:
-        below, above = value % (1 << dim), value >> dim + 1
-        return below | above << dim
+        return without_bit(value, dim)
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,13 @@ from functools import cache
 from typing import NamedTuple
 
 from layoutcts.cases.case import Case
-from layoutcts.cases.features import POST, TENSOR, feature_named, parameters_by_name
+from layoutcts.cases.features import POST, TENSOR, parameters_by_name
 from layoutcts.cases.ids import Fields, case_id, fields_of
 from layoutcts.cases.matching import Matcher
 from layoutcts.cases.operation import Operation
-from layoutcts.cases.selectors import Condition, Term, parse_condition
+from layoutcts.cases.selectors import Condition, Term, hold_for_tensor, parse_condition, reading
 from layoutcts.formats.tags import MAX_RANK, tag_rank
 from layoutcts.formats.tensor import ANY
-
-_PROBE = "t0"  # the role of a made-up tensor
 
 
 @cache
@@ -61,7 +59,9 @@ class Scope(NamedTuple):
         return ScopeMatcher(self.conditions, self.exclusions)
 
     def holds(self, case: Case) -> bool:
-        return 0 < self._matcher().holding(fields_of(case_id(case))) < 1 << len(self.selectors)
+        holding = self._matcher().holding(fields_of(case_id(case)))
+        is_excluded = holding >> len(self.selectors)
+        return bool(holding) and not is_excluded
 
     def mentions(self, *features: str) -> bool:
         return any(term.feature in features for each in (*self.conditions, *self.exclusions) for term in each.terms)
@@ -90,7 +90,7 @@ class ScopeLine:
         for exclusion in scope.exclusions:
             rest = [term for term in exclusion.terms if term.feature != "op" or not term.holds({"op": op.name})]
             if len(rest) == 1:
-                self.terms.append(rest[0]._replace(negated=not rest[0].negated))
+                self.terms.append(rest[0].negation())
         on_head = [term for term in self.terms if term.feature in ("op", "variant")]
         self.variants = [variant for variant, head in heads.items() if all(term.holds(head) for term in on_head)]
         self.ranks = [rank for rank in range(MAX_RANK + 1) if self.allows("rank", rank)]
@@ -107,19 +107,15 @@ class ScopeLine:
         return list(dict.fromkeys(value for term in terms for value in term.operands))
 
     def _binding(self, role: str) -> Iterable[Term]:
-        """The terms that a tensor in this role must meet, said of the made-up one."""
+        """The terms that a tensor in this role must meet."""
         for term in self.terms:
-            subject, dot, name = term.feature.partition(".")
-            binds = subject == role != POST or (subject == TENSOR and term.every != term.negated)
+            subject, dot, _ = term.feature.partition(".")
+            binds = subject == role != POST or (subject == TENSOR and term.binds_each_value)
             if dot and binds and not term.other:
-                yield term._replace(feature=f"{_PROBE}.{name}")
-
-    def _fits(self, role: str, aspect: str, text: str) -> bool:
-        terms = (term for term in self._binding(role) if feature_named(term.feature).reads == ((_PROBE, aspect),))
-        return all(term.holds({_PROBE: text}) for term in terms)
+                yield term
 
     def _allows_type(self, role: str, dtype: str) -> bool:
-        return self._fits(role, "dtype", f"{dtype}:a:2")
+        return hold_for_tensor(reading(self._binding(role), "dtype"), f"{dtype}:a:2")
 
     def _allows_tag(self, role: str, tag: str, rank: int = 0) -> bool:
         """`any` needs its rank."""
@@ -127,4 +123,4 @@ class ScopeLine:
         needs_rows = any(term.feature.endswith(".contiguous_rows") and not term.negated for term in self._binding(role))
         if rank > max(self.ranks, default=0) or (needs_rows and (tag == ANY or not tag.islower())):
             return False
-        return self._fits(role, "format", f"f32:{tag}:{'x'.join('2' * rank)}")
+        return hold_for_tensor(reading(self._binding(role), "format"), f"f32:{tag}:{'x'.join('2' * rank)}")

@@ -1,18 +1,20 @@
 """The one language of waivers, claims and groups: `op = binary and dst.dtype = s8|u8 and dst.tag != src.tag`."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from layoutcts.cases.case import BINARY_ALGORITHMS, GUARDED_ENDS, POST_OP_KINDS, POST_OPS, RECIPES, Attrs
-from layoutcts.cases.features import NONE, Value, Values, check_subject, feature_named, parameters_by_name
+from layoutcts.cases.features import check_subject, feature_named, parameters_by_name
 from layoutcts.cases.ids import Fields
 from layoutcts.cases.parameters import Number, Word, parse_number, value_text
+from layoutcts.cases.tensor_features import NONE, Aspect, Value, Values
 from layoutcts.errors import UsageError, unknown
 from layoutcts.formats.dtypes import parse_dtype
 from layoutcts.formats.names import canonical_tag
 from layoutcts.formats.tensor import ANY, HOST_SCALAR, STRIDED
 
+_PROBE = "t0"  # the role of a made-up tensor
 _TERM = re.compile(r"(not )?(every )?([\w.]+) ?(?:(!=|>=|<=|=) ?([^=<>!]+))?")
 _CHOICES: dict[str, Collection[str]] = {
     "attribute": Attrs._fields,
@@ -73,6 +75,14 @@ class Term(NamedTuple):
             results = [self._passes(value) for value in values]
         return (all(results) if self.every else any(results)) != self.negated
 
+    @property
+    def binds_each_value(self) -> bool:
+        """As `every x = 1` and `not x = 1` do. The other terms ask only for some value."""
+        return self.every != self.negated
+
+    def negation(self) -> "Term":
+        return self._replace(negated=not self.negated)
+
     def _passes(self, value: Value) -> bool:
         if not self.relation:
             return bool(value)
@@ -96,6 +106,20 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.terms))
+
+
+def _on_probe(term: Term) -> Term:
+    return term._replace(feature=f"{_PROBE}.{term.feature.rpartition('.')[2]}")
+
+
+def reading(terms: Iterable[Term], aspect: Aspect) -> list[Term]:
+    """Of some terms about tensors, those that read just this aspect of one."""
+    return [term for term in terms if feature_named(_on_probe(term).feature).reads == ((_PROBE, aspect),)]
+
+
+def hold_for_tensor(terms: Iterable[Term], text: str) -> bool:
+    """Whether a tensor with this text meets the terms, whichever tensor they name."""
+    return all(_on_probe(term).holds({_PROBE: text}) for term in terms)
 
 
 def parse_condition(text: str, choices: Mapping[str, Collection[str]]) -> Condition:

@@ -7,8 +7,9 @@ from pathlib import Path
 from layoutcts.cases.registry import operation_names
 from layoutcts.cli.qualify import options as shared
 from layoutcts.generator.made import made_module
-from layoutcts.generator.rendering import generate, render, stale_files
+from layoutcts.generator.rendering import render
 from layoutcts.generator.tables import narrowed
+from layoutcts.generator.writing import generate, stale_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

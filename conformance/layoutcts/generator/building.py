@@ -116,11 +116,8 @@ class CaseBuilder:
         types = self._types(settings, dims)
         rows = [self._row(role, operand, types, found.get(role, ()), settings) for role, operand in present.items()]
         # Two modes may come to the same parameters on small dims. Their cases then differ in their data.
-        if fitted := [
-            (name, settings[name])
-            for name in given
-            if not _is_as_given(params.get(name, settings[name]), settings[name])
-        ]:
+        asked = [(name, settings[name]) for name in given]
+        if fitted := [(name, value) for name, value in asked if not _is_as_given(params.get(name, value), value)]:
             setup = setup._replace(seed=1 + content_hash(fitted) % 997)
         attrs: Attrs | Settings = settings
         if settings.keys().isdisjoint(Attrs._fields):

@@ -108,7 +108,7 @@ class FormSearch:
         for term in self._line.terms:
             if not term.holds(fields):
                 values = () if term.other else feature_named(term.feature).values(fields)
-                distance += 1 + sum(not term.accepts((value,), ()) for value in values) * (term.every != term.negated)
+                distance += 1 + sum(not term.accepts((value,), ()) for value in values) * term.binds_each_value
         return distance or not self._line.scope.holds(case)  # it may need an extension that the line does not name
 
     def _pick(self, name: str, choices: Sequence[T]) -> T:
@@ -201,7 +201,7 @@ class FormSearch:
             entries = [
                 f"{role}:{self._pick(f'{key} mask {role}', masks or (0, 0, 2, 1, 3))}"
                 for role, masks in masks_of.items()
-                if role in case.tensors and self._line.allows("attribute", key) | self._needs_attributes
+                if role in case.tensors and (self._needs_attributes or self._line.allows("attribute", key))
                 if self._sometimes(f"{key} {role}", 3)
             ]
             found |= {key: "+".join(entries)} if entries else {}

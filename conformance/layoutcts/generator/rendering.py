@@ -1,11 +1,10 @@
-"""Renders the templates into the modules of a suite, and writes them without losing a user's files."""
+"""Renders the templates into the modules of a suite."""
 
 import json
 import re
 import textwrap
 from collections.abc import Iterable
 from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from jinja2 import Environment, Template, TemplateError
 from layoutcts.cases.registry import operation, operation_names, own_operations
 from layoutcts.errors import UsageError
 from layoutcts.generator.building import CaseBuilder
-from layoutcts.generator.stamps import LISTED, OWN, TABLES, TEMPLATES, module_name, stamp_of, stamped
+from layoutcts.generator.stamps import LISTED, OWN, TABLES, TEMPLATES, module_name, stamped
 from layoutcts.generator.tables import Tables, whole_tables
 from layoutcts.templating import environment_for
 from layoutcts.textfiles import read_text
@@ -52,9 +51,9 @@ def _context(name: str) -> dict[str, Any]:
     return {"op": op, "main": [op.slots[slot].split()[0] for slot in main_slots]}
 
 
-def _from_text(environment: Environment, path: str, text: str, op: str) -> str:
+def _from_text(path: str, text: str, op: str) -> str:
     try:
-        return environment.from_string(text).render(_context(op))
+        return _environment().from_string(text).render(_context(op))
     except TemplateError as error:
         raise UsageError(f"{path}:{getattr(error, 'lineno', 1)}: {error}") from None
 
@@ -72,9 +71,9 @@ def _template(op: str) -> Template:
     return _environment().get_template("operation.py.j2" if op in own_operations() else f"ops/{op}.py.j2")
 
 
-def _module(environment: Environment, op: str) -> str:
+def _module(op: str) -> str:
     if own := _own_template(op):
-        return _from_text(environment, str(own), read_text(str(own)), op)
+        return _from_text(str(own), read_text(str(own)), op)
     return _template(op).render(_context(op))
 
 
@@ -83,23 +82,20 @@ def with_other_sweeps(op: str, template: str, **more: object) -> str:
     return _tidied(_environment().get_template(template).render(_context(op), base=_template(op), **more))
 
 
-def _vendor_module(environment: Environment, path: str) -> tuple[str, str, str]:
+def _vendor_module(path: str) -> tuple[str, str, str]:
     """Its file name, its operation and its text. A `.j2` file may call the shared macros."""
     text = read_text(path)
     if not (named := re.search(r"""^OPERATION *= *["'](\w+)["']""", text, re.M)):
         raise UsageError(f'{path}: it must name its operation on a line such as OPERATION = "reorder"')
     op = operation(named[1]).name
-    text = _from_text(environment, path, text, op) if path.endswith(".j2") else text
+    text = _from_text(path, text, op) if path.endswith(".j2") else text
     try:
         compile(text, path, "exec")
     except SyntaxError as error:
         raise UsageError(f"{path}:{error.lineno}: {error.msg}") from None
     stem = re.sub(r"\W", "_", Path(path).name.partition(".")[0], flags=re.ASCII)
-    return (
-        module_name(f"{op}_{OWN}_{stem}"),
-        op,
-        f"{text.strip()}\n\n\n{environment.get_template('test.j2').render()}\n",
-    )
+    test = _environment().get_template("test.j2").render()
+    return module_name(f"{op}_{OWN}_{stem}"), op, f"{text.strip()}\n\n\n{test}\n"
 
 
 def render(ops: tuple[str, ...] = (), tables: Tables | None = None, sweep_files: Iterable[str] = ()) -> dict[str, str]:
@@ -108,47 +104,12 @@ def render(ops: tuple[str, ...] = (), tables: Tables | None = None, sweep_files:
     texts = {
         TABLES: (_NO_OPERATION, environment.get_template("tables.py.j2").render(tables=tables or whole_tables())),
         LISTED: (_NO_OPERATION, environment.get_template("listed.py.j2").render()),
-        **{module_name(op): (op, _module(environment, op)) for op in ops or operation_names()},
+        **{module_name(op): (op, _module(op)) for op in ops or operation_names()},
     }
     files = {name: stamped(name, op, _tidied(text)) for name, (op, text) in texts.items()}
     for path in sweep_files:
-        name, op, text = _vendor_module(environment, path)
+        name, op, text = _vendor_module(path)
         if name in files:
             raise UsageError(f"two files of sweeps would both become {name}; rename {path}")
         files[name] = stamped(name, op, text, own=True)
     return files
-
-
-def _ours(folder: Path) -> list[Path]:
-    """The rendered modules. Those with a vendor's own sweeps stay until the vendor renders or deletes them."""
-    return [path for path in sorted(folder.glob("*.py")) if (stamp := stamp_of(path)) and stamp.templates != OWN]
-
-
-def stale_files(folder: Path, files: dict[str, str]) -> list[str]:
-    def is_fresh(name: str) -> bool:
-        return (folder / name).is_file() and (folder / name).read_text(errors="replace") == files.get(name)
-
-    return sorted(name for name in {*files, *(path.name for path in _ours(folder))} if not is_fresh(name))
-
-
-def generate(folder: Path, files: dict[str, str]) -> list[str]:
-    """Write the modules in place of those rendered before, and say what was done. An edited one is kept as a copy."""
-    lines = []
-    try:
-        for name in files:
-            if (folder / name).exists() and not stamp_of(folder / name):
-                raise UsageError(f"{folder / name} was not rendered by layoutcts; move it away first")
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in sorted({*_ours(folder), *(folder / name for name in files)}):
-            if path.exists() and (stamp := stamp_of(path)) and stamp.is_edited:
-                copy = next(each for n in count(1) if not (each := Path(f"{path}.kept{n}")).exists())
-                path.rename(copy)
-                lines.append(f"{path} may hold edits, so it is kept as {copy}")
-            if path.name in files:
-                path.write_text(files[path.name], encoding="utf-8")
-                lines.append(str(path))
-            else:
-                path.unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot write to {folder}: {error.strerror}") from None
-    return lines

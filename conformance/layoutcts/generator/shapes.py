@@ -185,7 +185,7 @@ def mixed_rungs(blocks: Dims, count: int = 120) -> list[Dims]:
     for number in range(count):
         dims = [1] * len(blocks)
         for dim in sorted(range(len(blocks)), key=lambda dim: turn((number, dim), range(99))):
-            room = min(_MIXED_CAP // prod(dims), _MIXED_CAP >> 2 * dims.count(1) - 2)
+            room = min(_MIXED_CAP // prod(dims), _MIXED_CAP // 4 ** (dims.count(1) - 1))
             dims[dim] = turn((dim, number, "rung"), [size for size in LADDER if size <= max(room, 1)])
         found.append(tuple(dims))
     return unique(found)

@@ -29,7 +29,10 @@ def _between(actual: Values, low: Values, high: Values, dtype: DType) -> Values:
 def strictly_right(codes: Codes, expected: Codes, bounds: Interval, dtype: DType) -> Values:
     actual, usual = decode(codes, dtype), decode(expected, dtype)
     right = (codes == expected) | bounds.free | (np.isnan(actual) & np.isnan(usual))
-    right |= np.isnan(bounds.low) & (np.isnan(actual) & np.isnan(bounds.high) if dtype.has_nan else True)
+    if dtype.has_nan:
+        right |= np.isnan(bounds.low) & np.isnan(bounds.high) & np.isnan(actual)
+    else:  # what a NaN becomes is then left free
+        right |= np.isnan(bounds.low)
     if not bounds.signed_zero:
         right |= (actual == 0) & (usual == 0)
     if dtype.name == "boolean":
@@ -51,9 +54,10 @@ def code_limits(expected: Codes, bounds: Interval, dtype: DType) -> Codes:
     if dtype.floating and dtype.bits == 8:  # some of these overflow to NaN
         is_range &= ~np.isnan(decode(codes, dtype)).any(axis=0)
     limits: Codes = np.where(is_range, codes, expected).reshape(2, -1)
-    sign, ones = 1 << dtype.bits - 1, (1 << dtype.bits) - 1
+    sign, ones = 1 << (dtype.bits - 1), (1 << dtype.bits) - 1
     if bounds.signed_zero and dtype.floating and dtype.lowest < 0:
-        limits[:, expected.reshape(-1) & sign - 1 == 0] = [[1], [0]]  # no code but the usual one
+        is_zero = (expected.reshape(-1) & (sign - 1)) == 0
+        limits[:, is_zero] = [[1], [0]]  # no code but the usual one
     if bounds.free is not NOWHERE and np.any(bounds.free):
         widest = (0, ones) if dtype.lowest >= 0 else (ones if dtype.floating else sign, sign - 1)
         limits[:, np.broadcast_to(bounds.free, expected.shape).reshape(-1)] = np.array(widest, limits.dtype)[:, None]

@@ -91,6 +91,12 @@ class Arithmetic(ABC, Generic[N]):
     def mul(self, left: N, right: N) -> N:
         return self.binary("mul", left, right)
 
+    def magnitude(self, x: N) -> N:
+        return self.binary("max", x, self.mul(x, self.constant(-1)))
+
+    def clamped(self, x: N, low: N, high: N) -> N:
+        return self.binary("min", self.binary("max", x, low), high)
+
     def divided(self, x: N, divisor: N) -> N:
         """A quotient, or a product with the reciprocal."""
         return self.either(self.binary("div", x, divisor), self.mul(x, self.binary("div", self.constant(1), divisor)))

@@ -118,7 +118,7 @@ class Evaluation(Generic[N]):
         if (scale := self.parameter("scales", self._op.result)) is not None:
             value = self.math.unscale(value, scale)
         if (zero_point := self.parameter("zero_points", self._op.result)) is not None:
-            value = self.math.binary("add", value, zero_point)
+            value = self.math.add(value, zero_point)
         return value
 
     def _post_op(self, x: N, index: int, post_op: PostOp) -> N:
@@ -128,8 +128,8 @@ class Evaluation(Generic[N]):
             dtype = post_op.dtype if post_op.dtype and DTYPES[post_op.dtype].bits == DTYPES[own].bits else own
             shared = self._op.in_place(self.case) if self.case.setup.inplace else None
             old = math.load(self.inputs[shared[0] if shared else self._op.result], dtype)
-            shifted = math.binary("sub", old, math.constant(post_op.beta))
-            return math.binary("add", x, math.binary("mul", shifted, math.constant(post_op.alpha)))
+            shifted = math.sub(old, math.constant(post_op.beta))
+            return math.add(x, math.mul(shifted, math.constant(post_op.alpha)))
         if post_op.operand is None:
             return eltwise(math, post_op, x)
         operand = self.load(f"post{index}")
@@ -141,29 +141,25 @@ class Evaluation(Generic[N]):
 
 
 def leaky(math: Arithmetic[N], x: N, slope: N) -> N:
-    return math.select(math.binary("gt", x, math.constant(0)), x, math.binary("mul", x, slope))
+    return math.select(math.binary("gt", x, math.constant(0)), x, math.mul(x, slope))
 
 
 def eltwise(math: Arithmetic[N], post_op: PostOp, x: N) -> N:
     name, alpha, beta = post_op.name, math.constant(post_op.alpha), math.constant(post_op.beta)
-
-    def clamped(value: N, low: N, high: N) -> N:
-        return math.binary("min", math.binary("max", value, low), high)
-
     if name in TRANSCENDENTAL:
         return math.transcendental(name, x, float(np.float32(post_op.alpha)), float(np.float32(post_op.beta)))
     if name == "relu":
         return leaky(math, x, alpha)
     if name == "square":
-        return math.binary("mul", x, x)
+        return math.mul(x, x)
     if name == "abs":
-        return math.binary("max", x, math.binary("mul", x, math.constant(-1)))
+        return math.magnitude(x)
     if name in ("sqrt", "round"):
         return math.rounded(np.sqrt if name == "sqrt" else np.rint, x)
     if name in ("clip", "clip_v2"):
-        return clamped(x, alpha, beta)
-    linear = math.binary("add", math.binary("mul", x, alpha), beta)
+        return math.clamped(x, alpha, beta)
+    linear = math.add(math.mul(x, alpha), beta)
     if name == "linear":
         return linear
-    gate = clamped(linear, math.constant(0), math.constant(1))
-    return gate if name == "hardsigmoid" else math.binary("mul", x, gate)
+    gate = math.clamped(linear, math.constant(0), math.constant(1))
+    return gate if name == "hardsigmoid" else math.mul(x, gate)

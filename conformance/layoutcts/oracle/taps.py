@@ -11,6 +11,7 @@ from layoutcts.cases.windows import Window
 from layoutcts.formats.numerics import Values
 from layoutcts.oracle.arithmetic import Arithmetic, N
 from layoutcts.oracle.intervals import Interval, accumulation_error, quantum
+from layoutcts.oracle.windows import positions_along
 
 
 class Taps(NamedTuple):
@@ -41,9 +42,8 @@ class Taps(NamedTuple):
 @lru_cache(maxsize=64)
 def window_taps(window: Window) -> Taps:
     """A weight of 1 for each position of a window that lies in the source."""
-    reach = np.arange(window.kernel) * (window.dilation + 1) - window.pad_left
-    positions = np.arange(window.count)[:, None] * window.strides + reach
-    inside = (positions >= 0) & (positions < window.size)
+    positions = positions_along(window, backward=False)
+    inside = positions >= 0
     return Taps(window.size, positions * inside, inside.astype(np.float64), np.zeros(positions.shape))
 
 

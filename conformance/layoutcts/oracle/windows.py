@@ -13,7 +13,8 @@ _CACHED_TABLE = 1 << 14  # positions times taps
 _NONE = -(1 << 30)  # a position that stays below 0 whatever is added to it
 
 
-def _along(window: Window, backward: bool) -> Values:
+def positions_along(window: Window, backward: bool) -> Values:
+    """As `positions_read` for one dim, but counted from 0, with a negative number for none."""
     reach = np.arange(window.kernel) * (window.dilation + 1) - window.pad_left
     if backward:
         index, remainder = np.divmod(np.arange(window.size)[:, None] - reach, window.strides)
@@ -25,7 +26,7 @@ def _along(window: Window, backward: bool) -> Values:
 def _table(windows: tuple[Window, ...], backward: bool) -> Values:
     table, step = np.ones((1, 1), np.int64), 1
     for window in reversed(windows):
-        along = _along(window, backward) * step
+        along = positions_along(window, backward) * step
         table = along[:, None, :, None] + table[:, None]
         table = table.reshape(prod(table.shape[:2]), prod(table.shape[2:]))
         step *= window.count if backward else window.size

@@ -12,7 +12,7 @@ from layoutcts.cli.qualify.collector import Collector, diagnoser
 from layoutcts.errors import UsageError
 from layoutcts.pytest_entry import asks_for_conformance
 from layoutcts.report.terminal import printable
-from layoutcts.results.records import Record
+from layoutcts.results.records import STOPPED_NOTE, Record
 from layoutcts.results.store import differences
 
 
@@ -64,7 +64,7 @@ class RunOutcome:
                 raise UsageError(self._error)
             if self._collector:
                 missing = sum(count for name, count in self._plan.items() if name not in self._collector.finished)
-                self._collector.tally.add_not_run(missing, "the run stopped early")
+                self._collector.tally.add_not_run(missing, STOPPED_NOTE)
                 diagnose = None if stopped else diagnoser(shared.settings_from(self._options))
                 interrupted = stopped and not self._collector.tally.failing
                 summary = self._collector.finish((), interrupted, diagnose, lambda: self._is_spare)

@@ -106,9 +106,7 @@ def check_scope(claim: Claim, name: str) -> None:
 def _excluded_whole(condition: Condition, claim: Claim) -> str | None:
     for exclusion in claim.exclusions:
         for excluded in exclusion.conditions:
-            escapes = (
-                term._replace(negated=not term.negated) for term in excluded.terms if term not in condition.terms
-            )
+            escapes = (term.negation() for term in excluded.terms if term not in condition.terms)
             if all(contradiction([*condition.terms, escape]) for escape in escapes):
                 return f"the exclusion `{excluded}` takes all of it"
     return None

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from layoutcts.cases.features import CASE_FEATURES, POST, TENSOR, Value, feature_named
+from layoutcts.cases.features import CASE_FEATURES, POST, TENSOR, feature_named
 from layoutcts.cases.operation import Operation
 from layoutcts.cases.registry import UNDEFINED_VARIANT, operation, operation_names
-from layoutcts.cases.selectors import Term
+from layoutcts.cases.selectors import Term, hold_for_tensor, reading
+from layoutcts.cases.tensor_features import Value
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.tags import LETTERS, MAX_RANK, tag_rank
 from layoutcts.formats.tensor import ANY, HOST_SCALAR, STRIDED
 
 _ONE_A_CASE = ("op", "variant", "rank", "empty", "inplace", "post_op_count", "data", "guard", "threads", "runs")
 _SEVERAL_A_TENSOR = ("padded_dim", "unit_dim", "window_dim")
-_PROBE = "t0"  # the role of a made-up tensor
 
 
 def contradiction(terms: Sequence[Term]) -> str | None:
@@ -40,7 +40,7 @@ def _has_fields(op: Operation, terms: Sequence[Term]) -> bool:
 
 
 def _needed_parameters(terms: Sequence[Term]) -> list[str]:
-    asked = (term.feature for term in terms if not _binds_each_value(term))
+    asked = (term.feature for term in terms if not term.binds_each_value)
     return [name for name in asked if "." not in name and name not in CASE_FEATURES]
 
 
@@ -55,7 +55,7 @@ def _contradictions(terms: Sequence[Term]) -> Iterator[str]:
         needed = ("op", "variant", *_needed_roles(terms), *_needed_parameters(terms))
         blamed = [term for term in terms if _subject(term) in needed]
         yield f"no operation has {_joined(blamed)}"
-    of_all = [term for term in terms if _subject(term) == TENSOR and _binds_each_value(term)]
+    of_all = [term for term in terms if _subject(term) == TENSOR and term.binds_each_value]
     for role in (*_needed_roles(terms), TENSOR):
         own = [term for term in terms if _subject(term) == role != TENSOR]
         yield from _in_one_tensor(own + of_all, by_feature["rank"])
@@ -73,13 +73,8 @@ def _name(term: Term) -> str:
     return term.feature.rpartition(".")[2]
 
 
-def _binds_each_value(term: Term) -> bool:
-    """As `every x = 1` and `not x = 1` do. The other terms ask only for some value."""
-    return term.every != term.negated
-
-
 def _needed_roles(terms: Sequence[Term]) -> list[str]:
-    subjects = (_subject(term) for term in terms if "." in term.feature and not _binds_each_value(term))
+    subjects = (_subject(term) for term in terms if "." in term.feature and not term.binds_each_value)
     return [subject for subject in dict.fromkeys(subjects) if subject not in (TENSOR, POST)]
 
 
@@ -93,22 +88,15 @@ def _some_values_fit(feature: str, terms: Sequence[Term]) -> bool:
     if feature in _ONE_A_CASE or (dot and subject not in (TENSOR, POST) and name not in _SEVERAL_A_TENSOR):
         choices = [(value,) for value in candidates] + [()] * (feature not in CASE_FEATURES)
         return any(all(term.accepts(values, ()) for term in terms) for values in choices)
-    binding = list(filter(_binds_each_value, terms))
+    binding = [term for term in terms if term.binds_each_value]
     allowed = tuple(value for value in candidates if all(term.accepts((value,), ()) for term in binding))
     return all(term.accepts(allowed, ()) for term in terms)
 
 
 def _in_one_tensor(terms: Sequence[Term], on_case_rank: Sequence[Term]) -> Iterator[str]:
     """Tries every type, and the tags that are named or else one of each kind."""
-
-    def reading(aspect: str) -> list[Term]:
-        return [term for term in terms if feature_named(f"{_PROBE}.{_name(term)}").reads == ((_PROBE, aspect),)]
-
-    def fits(chosen: Sequence[Term], text: str) -> bool:
-        return all(term._replace(feature=f"{_PROBE}.{_name(term)}").holds({_PROBE: text}) for term in chosen)
-
-    on_type, on_format = reading("dtype"), reading("format")
-    if not any(fits(on_type, f"{dtype}:a:2") for dtype in DTYPES):
+    on_type, on_format = reading(terms, "dtype"), reading(terms, "format")
+    if not any(hold_for_tensor(on_type, f"{dtype}:a:2") for dtype in DTYPES):
         yield f"no tensor has {_joined(on_type)}"
     naming = [term for term in on_format if _name(term) == "tag" and term.relation == "=" and not term.negated]
     if not naming:
@@ -117,7 +105,7 @@ def _in_one_tensor(terms: Sequence[Term], on_case_rank: Sequence[Term]) -> Itera
     case_ranks = [rank for rank in range(MAX_RANK + 1) if all(term.accepts((rank,), ()) for term in on_case_rank)]
     ranks = range(max(case_ranks, default=-1) + 1)  # a case has the highest rank of its tensors
     tags = list(map(str, naming[0].operands)) if naming else None
-    if not any(fits(on_format, text) for rank in ranks for text in _tensors_of(rank, tags)):
+    if not any(hold_for_tensor(on_format, text) for rank in ranks for text in _tensors_of(rank, tags)):
         yield f"no tensor has {_joined([*on_format, *on_case_rank])}"
 
 

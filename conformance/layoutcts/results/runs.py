@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from layoutcts.results.policy import stored_policy
-from layoutcts.results.records import Record
+from layoutcts.results.records import STOPPED_NOTE, Record
 from layoutcts.results.store import Results
 from layoutcts.results.summary import Tally, summary_of
 
@@ -31,7 +31,7 @@ class Run:
         stored, tally = self._stored, Tally()
         for record in self.records(counted=True):
             tally.add(record)
-        tally.add_not_run(sum(stored["totals"].values()) - tally.outcomes.total(), "the run stopped early")
+        tally.add_not_run(sum(stored["totals"].values()) - tally.outcomes.total(), STOPPED_NOTE)
         policy = self._policy.report(self.backend)
         return stored | summary_of(
             self.results.manifest, tally, stored["seconds"]["wall"], stored["interrupted"], policy

@@ -109,17 +109,9 @@ class Results:
     def diagnoses(self) -> dict[str, Diagnosis]:
         """By case id. They need the backend, so a report or a merge takes over those that the run made."""
         try:
-            found = {group["smallest"]: group.get("diagnosis") for group in self.summary().get("groups", ())}
-            diagnoses = {
-                case: Diagnosis(hypotheses=each["hypotheses"], text=str(each["text"]), map=list(map(str, each["map"])))
-                for case, each in found.items()
-                if each
-            }
-            for case in diagnoses:
-                if after := found[case].get("after"):
-                    diagnoses[case]["after"] = str(after)
-            return diagnoses
-        except (TypeError, KeyError):
+            groups = self.summary().get("groups", ())
+            return {group["smallest"]: _diagnosis_from(found) for group in groups if (found := group.get("diagnosis"))}
+        except (TypeError, KeyError, AttributeError):
             raise UsageError(f"{self.folder / SUMMARY} is damaged: 'groups' is malformed") from None
 
     def whole_records(self) -> Iterator[Record]:
@@ -156,6 +148,11 @@ class Results:
             raise UsageError(f"cannot read {path}: {error.strerror}") from None
         except (zlib.error, json.JSONDecodeError, UnicodeDecodeError, TypeError, AttributeError) as error:
             raise UsageError(f"{path} is damaged after byte {self.intact_bytes}: {error}") from None
+
+
+def _diagnosis_from(fields: dict[str, Any]) -> Diagnosis:
+    diagnosis = Diagnosis(hypotheses=fields["hypotheses"], text=str(fields["text"]), map=list(map(str, fields["map"])))
+    return {**diagnosis, "after": str(fields["after"])} if fields.get("after") else diagnosis
 
 
 def _record_from(fields: dict[str, Any]) -> Record:

@@ -12,9 +12,10 @@ from layoutcts.cases.outcomes import Outcome
 from layoutcts.plan.families import Family
 from layoutcts.results.records import STOPPED_NOTE, Record
 from layoutcts.runner.deaths import death_text
+from layoutcts.runner.endings import Result, crashed, timed_out
 from layoutcts.runner.logbook import Logbook, Phase
 from layoutcts.runner.output import HeldOutput
-from layoutcts.runner.session import LostBatch, Observer, Result, Session, crashed, timed_out
+from layoutcts.runner.session import LostBatch, Observer, Session
 
 _LEFT_OUT = "-"
 

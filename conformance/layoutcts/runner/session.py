@@ -9,37 +9,33 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from layoutcts.cases.case import Case
-from layoutcts.cases.operation import VALID, Demand, Validity
+from layoutcts.cases.operation import VALID, Validity
 from layoutcts.cases.outcomes import Outcome, Rule
 from layoutcts.cases.registry import operation
-from layoutcts.errors import DeviceFull
 from layoutcts.formats.packing import Bytes
-from layoutcts.results.records import PACKED_NOTE, Failure, failure_of
+from layoutcts.results.records import PACKED_NOTE
 from layoutcts.runner import build
 from layoutcts.runner.boundary import call_backend
-from layoutcts.runner.bystander import bystander_of
+from layoutcts.runner.endings import (
+    Result,
+    as_status,
+    errored,
+    failed,
+    judge_acceptance,
+    judge_refusal,
+)
+from layoutcts.runner.executions import Execution, bystander_of, executions_of
 from layoutcts.runner.executor import Executor
 from layoutcts.runner.judge import judge, limits_of
 from layoutcts.runner.memory import Image
 from layoutcts.runner.placing import Placings
-from layoutcts.runner.protocol import Backend, BackendError, Buffer, InvalidArguments, Primitive, Unsupported
+from layoutcts.runner.protocol import Backend, BackendError, Buffer, Primitive
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.staging import Answer, Ready, Staged, Stager, Unresolved, shared_buffer
 
 _LONGEST_BATCH = 128
 _EXECUTED = (Outcome.PASSED, Outcome.FAILED, Outcome.PASSED_IDLE)
 _DEFAULT_SETTINGS = Settings()
-
-
-class Result(NamedTuple):
-    outcome: Outcome | None  # None when a case is left out for its reference kernel
-    note: str  # the kernel that ran, or why none did
-    failure: Failure | None = None
-    allowances: frozenset[str] = frozenset()
-    spoils_process: bool = False  # after a stray write or an unexpected error, the backend's state is unknown
-
-    def with_output(self, printed: str) -> "Result":
-        return self._replace(failure={**self.failure, "stderr": printed}) if self.failure and printed else self
 
 
 class Evidence(NamedTuple):
@@ -58,7 +54,7 @@ def _ignore(*_: object) -> None:
 class LostBatch(NamedTuple):
     """The first cases were on a device together when the last worker died."""
 
-    count: int  # type: ignore[assignment]
+    size: int
     status: int | None  # None for a hang
 
 
@@ -77,71 +73,11 @@ class Observer(NamedTuple):
 NOBODY = Observer()
 
 
-def failed(case: Case, rule: Rule, kernel: str, message: str) -> Result:
-    return Result(Outcome.FAILED, kernel, failure_of(case, Outcome.FAILED, rule, kernel, message))
-
-
-def errored(case: Case, rule: Rule, kernel: str, message: str) -> Result:
-    """The backend reported an error that no problem should cause."""
-    return failed(case, rule, kernel, message)._replace(spoils_process=True)
-
-
-def crashed(case: Case, kernel: str, message: str) -> Result:
-    return Result(Outcome.CRASHED, kernel, failure_of(case, Outcome.CRASHED, Rule.NO_CRASH, kernel, message))
-
-
-def timed_out(case: Case, kernel: str, seconds: float) -> Result:
-    message = f"no result within {seconds:g} s"
-    return Result(Outcome.TIMED_OUT, kernel, failure_of(case, Outcome.TIMED_OUT, Rule.FINISHES, kernel, message))
-
-
-def judge_refusal(case: Case, validity: Validity, refusal: Exception) -> Result:
-    if not isinstance(refusal, Unsupported | InvalidArguments):
-        return errored(
-            case,
-            Rule.VALID_NOT_INVALID if validity.demand is Demand.COMPUTE else Rule.INVALID_REFUSED,
-            "",
-            f"creation failed: {refusal}",
-        )
-    unsupported = isinstance(refusal, Unsupported)
-    if validity.demand is Demand.COMPUTE and not unsupported:
-        return failed(case, Rule.VALID_NOT_INVALID, "", f"a valid problem was called invalid: {refusal}")
-    if unsupported and validity.demand in (Demand.COMPUTE, Demand.REFUSE):
-        return Result(Outcome.UNSUPPORTED, str(refusal))
-    return Result(Outcome.PASSED_IDLE, "refused")
-
-
-def judge_acceptance(case: Case, validity: Validity, kernel: str, skip_reference: bool) -> Result | None:
-    """The result of a case that was accepted but is not to be executed."""
-    if validity.must_refuse:
-        return failed(case, Rule.INVALID_REFUSED, kernel, f"the problem was accepted, although {validity.reason}")
-    return Result(None, kernel) if skip_reference and kernel.startswith("ref") else None
-
-
-class Execution(NamedTuple):
-    data: Case  # the case, with the seed of this execution's data
-    moved: bool = False  # on buffers at other addresses than all executions before it
-
-    def explained(self, result: Result) -> Result:
-        if not self.moved or not result.failure:
-            return result
-        message = f"{result.failure['message']}, once the primitive ran again on buffers at other addresses"
-        return result._replace(failure={**result.failure, "message": message})
-
-
-def data_of_run(case: Case, run: int) -> Case:
-    return case.with_setup(seed=case.setup.seed + (run << 40)) if run else case
-
-
-def executions_of(case: Case) -> list[Execution]:
-    """Each further run has new data at the same addresses. At last the first data comes again, at other addresses.
-
-    The bystander is made after the first execution, and is destroyed before the last.
-    """
-    if case.setup.runs == 1:
-        return [Execution(case)]
-    further = [Execution(data_of_run(case, run)) for run in range(1, case.setup.runs)]
-    return [Execution(case), *further, Execution(case, moved=True)]
+def _must_succeed(function: Callable[..., None], *arguments: object) -> None:
+    try:
+        call_backend(function, *arguments)
+    except Exception as error:
+        raise BackendError(str(as_status(error))) from error
 
 
 class Session:
@@ -281,10 +217,7 @@ class Session:
     def _pack(self, primitive: Primitive, role: str, plain: Image, size: int) -> Bytes:
         margin = self.stager.margin
         buffers = self._executor.place(self._placings.for_packing(role, plain, self.stager.poisoned(size)))
-        try:
-            call_backend(primitive.pack, role, *buffers)
-        except Exception as error:
-            raise BackendError(str(as_status(error))) from error
+        _must_succeed(primitive.pack, role, *buffers)
         if 1 in self._executor.compare():
             raise BackendError(f"packing {role} wrote outside its buffer")
         return self._executor.read(1)[margin:-margin]
@@ -309,10 +242,10 @@ class Session:
     ) -> Result:
         frames = {}
         for index in differing:
-            role, dtype, *_, is_output = staged[index]
-            may_be_inexact = is_output and not observer.on_evidence
-            if not (may_be_inexact and self._executor.is_within(index, limits_of(self.stager, answer)[role], dtype)):
-                frames[role] = self._executor.read(index)
+            buffer = staged[index]
+            limits = limits_of(self.stager, answer) if buffer.is_output and not observer.on_evidence else None
+            if not (limits and self._executor.is_within(index, limits[buffer.role], buffer.dtype)):
+                frames[buffer.role] = self._executor.read(index)
         for buffer in staged:
             if not buffer.geometry and buffer.after and not kernel.endswith(PACKED_NOTE):
                 kernel += PACKED_NOTE
@@ -345,23 +278,8 @@ class Session:
         buffers = self.place(case, staged)
         if observer.on_evidence:
             observer.on_evidence(Evidence(case, answer, staged, {}))
-        try:
-            call_backend(primitive.execute, buffers)
-        except Exception as error:
-            raise BackendError(str(as_status(error))) from error
+        _must_succeed(primitive.execute, buffers)
         return self.verify(case, primitive.kernel, answer, staged, observer)
-
-
-def as_status(error: Exception) -> Exception:
-    """Whatever else a backend in Python raises is that case's failure, not the run's."""
-    if isinstance(error, Unsupported | InvalidArguments | BackendError):
-        return error
-    if isinstance(error, DeviceFull):
-        raise error
-    import traceback
-
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return BackendError(f"{type(error).__name__}: {error} (at {place.filename}:{place.lineno})")
 
 
 # Overflow and NaN are results like any other here.

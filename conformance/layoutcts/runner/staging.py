@@ -99,6 +99,11 @@ class Staged(NamedTuple):
     after: Image | None  # None for scratch and an opaque output, whose contents are free
     is_output: bool = False
 
+    @property
+    def weight(self) -> int:
+        """The bytes that its images may come to hold."""
+        return self.before.weight * (2 if self.is_output else 1)
+
 
 # A case's answer, and its buffers unless they wait for the backend's choice of a layout.
 Ready = tuple[Answer, list[Staged] | None]
@@ -132,10 +137,6 @@ def check_resolved(role: str, tensor: Tensor, geometry: Geometry, size: int | No
 Packer = Callable[[str, Image, int], Bytes]
 
 
-def _nothing_to_pack(role: str, plain: Image, size: int) -> Bytes:
-    raise AssertionError(f"{role} has a given layout, so no backend packs it")
-
-
 class _Addresses:
     """A geometry, as the executor reads it."""
 
@@ -158,7 +159,7 @@ class Stager:
         self._placements: ByteCache[Placement] = ByteCache(24 << 20, attrgetter("owned.nbytes"))
         self._addresses: ByteCache[_Addresses] = ByteCache(24 << 20, attrgetter("table.size"))
         self._scratch: ByteCache[Staged] = ByteCache(64 << 20, attrgetter("before.size"))
-        self._staged: ByteCache[Staged] = ByteCache(56 << 20, lambda each: each.before.weight << each.is_output)
+        self._staged: ByteCache[Staged] = ByteCache(56 << 20, attrgetter("weight"))
 
     def ahead(self, cases: Sequence[Case | None]) -> list[Ready | None]:
         """What can be made before the backend sees these cases, a step at a time, for as many as fit in a few MB."""
@@ -184,7 +185,7 @@ class Stager:
 
     def answer(self, case: Case) -> Answer:
         op, variant, tensors, attrs, setup, program, params = case
-        shapes = [(role, tensor[0], tensor[2], tensor[3] and tensor.stored_dims) for role, tensor in tensors.items()]
+        shapes = [(role, each.dtype, each.dims, each.strides and each.stored_dims) for role, each in tensors.items()]
         key = (op, variant, attrs, setup.data, setup.seed, setup.inplace, program, params.text, *shapes)
         if found := self._answers[key]:
             return found
@@ -258,7 +259,8 @@ class Stager:
     def _packed_by_backend(self, answer: Answer, role: str, tensor: Tensor, size: int, pack: Packer) -> Staged:
         dtype = DTYPES[tensor.dtype]
         plain = self.image(answer.inputs[role], geometry_of(dense(tensor.dtype, tensor.dims)), dtype, 0, INPUT_FILL)
-        image = self.framed(pack(role, plain, size), INPUT_FILL)
+        body = pack(role, plain, size)
+        image = Image(np.pad(body, self.margin, constant_values=INPUT_FILL), self.margin, body.size)
         return Staged(role, dtype, None, image, image)
 
     def image(self, codes: Codes, geometry: Geometry, dtype: DType, size: int, fill: int, padding: int = 0) -> Image:
@@ -292,9 +294,6 @@ class Stager:
         part = NO_PART if shown == _HIDDEN else answer.part(codes, dtype)
         manner = dtype.bits, addresses.gapless, shown == _INVERTED, padding, fill, _GAPS[fill]
         return Scattered(packed, self.margin, needed, addresses.table, part, *manner)
-
-    def framed(self, body: Bytes, fill: int) -> Image:
-        return Image(np.pad(body, self.margin, constant_values=fill), self.margin, body.size)
 
     def poisoned(self, size: int) -> Image:
         return self.scratch(size).before

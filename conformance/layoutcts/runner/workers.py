@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from layoutcts.plan.families import Family
     from layoutcts.results.records import Record
     from layoutcts.runner.protocol import Capabilities
-    from layoutcts.runner.session import Session
 
 T = TypeVar("T")
 
@@ -111,7 +111,7 @@ class Worker:
         self.send(Retire())
 
     def build_sha256(self) -> str:
-        return self.call(_build_sha256)
+        return str(self.call(methodcaller("build_sha256")))
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         """`function(session, *arguments)` in the worker. Raises WorkerDied after a crash; the next call works."""
@@ -133,10 +133,6 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _build_sha256(session: Session) -> str:
-    return session.build_sha256()
 
 
 def default_jobs() -> int:

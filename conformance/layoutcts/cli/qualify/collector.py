@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from layoutcts.plan.families import Family
 from layoutcts.results.policy import Policy
 from layoutcts.results.privacy import Censor
-from layoutcts.results.records import Diagnosis, Failure, Record, Records, diagnosed
+from layoutcts.results.records import STOPPED_NOTE, Diagnosis, Failure, Record, Records, diagnosed
 from layoutcts.results.store import Results, ResultsWriter
 from layoutcts.results.summary import Tally, is_whole, summary_of
 from layoutcts.runner.settings import Settings
@@ -98,7 +98,7 @@ class Collector:
         `is_spare` is asked of a run without cases: whether it is a shard whose fellows have them all.
         """
         missing = sum(family.case_count() for family in planned if family.name not in self.finished)
-        self.tally.add_not_run(missing, "the run stopped early")
+        self.tally.add_not_run(missing, STOPPED_NOTE)
         if is_whole(self._manifest):
             lacking = (self._manifest.get("planned_cases") or 0) - self.tally.outcomes.total() - self.tally.left_out
             self.tally.add_not_run(max(lacking, 0), "they are in the plan, but in no record")

@@ -68,9 +68,7 @@ def _cuts_a_stride(case: Case) -> bool:
 
 
 FIRST_CONSTRAINTS = (
-    shared.DEFINED_VARIANT,
-    shared.ALL_PRESENT,
-    shared.NO_HOST_SCALARS,
+    *shared.WELL_FORMED,
     shared.static_dims(),
     shared.RANK_IN_RANGE,
     invalid(

@@ -9,11 +9,10 @@ import numpy as np
 from layoutcts.cases.case import Case
 from layoutcts.cases.constraints import shapes_of
 from layoutcts.cases.operands import FORWARDS
-from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import Values
 from layoutcts.ops.contraction import convolution
 from layoutcts.ops.contraction.convolution import BACKWARD_DATA, BACKWARD_WEIGHTS, FACTORS
-from layoutcts.ops.contraction.products import bias_pool, factor_pools, scaled_product
+from layoutcts.ops.contraction.products import are_integers, bias_pool, factor, factor_pools, scaled_product
 from layoutcts.oracle import data
 from layoutcts.oracle.arithmetic import POINTS, N
 from layoutcts.oracle.attributes import Evaluation
@@ -58,9 +57,7 @@ class _Layer(Generic[N]):
         self._shapes = shapes_of(problem.case)
         self._groups, self._outputs, self._inputs, *kernel = convolution.grouped_dims(self._shapes)
         self._taps, self._batch = prod(kernel), self._shapes["src"][0]
-        self._integers = not any(
-            DTYPES[self._case.tensors[role].dtype].floating for role in FACTORS[self._case.variant]
-        )
+        self._integers = are_integers(self._case, FACTORS[self._case.variant])
 
     def _is_late(self, role: str) -> bool:
         """Whether it has scales that are the same for all terms of a sum, and so are applied to the accumulator."""
@@ -68,12 +65,7 @@ class _Layer(Generic[N]):
         return any(entry.role == role and entry.mask in masks for entry in self._case.attrs.scales)
 
     def _values(self, role: str) -> Values:
-        problem, values = self._problem, self._problem.values(role)
-        if (zero_points := problem.parameter_values("zero_points", role)) is not None:
-            values = values - zero_points
-        if (scales := problem.parameter_values("scales", role)) is not None and not self._is_late(role):
-            values = values * scales
-        return values
+        return factor(self._problem, role, scaled=not self._is_late(role))
 
     def _images(self, role: str) -> Values:
         """(g, n, 1 + p, channels), with zeros at the first position."""

@@ -51,9 +51,7 @@ OPERATION = Operation(
     multiply_adds=lambda case: case.tensors["src"].dims[0] * prod(case.tensors["weights"].dims),
     speed_heading=_speed_heading,
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.static_dims(),
         shared.DIMS_MATCH,
         invalid("the weights are empty", lambda case: 0 in case.tensors["weights"].dims),

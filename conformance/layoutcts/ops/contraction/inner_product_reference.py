@@ -5,10 +5,9 @@ from math import prod
 import numpy as np
 
 from layoutcts.cases.case import Case
-from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import Values
 from layoutcts.ops.contraction.inner_product import BACKWARD_DATA, FACTORS, FORWARD, OPERATION
-from layoutcts.ops.contraction.products import bias_pool, factor_pools, scaled_product
+from layoutcts.ops.contraction.products import are_integers, bias_pool, factor, factor_pools, scaled_product
 from layoutcts.oracle import data
 from layoutcts.oracle.arithmetic import N
 from layoutcts.oracle.attributes import Evaluation
@@ -31,18 +30,15 @@ def _after_the_sum(role: str, mask: int) -> bool:
 
 
 def _matrix(problem: Evaluation[N], role: str) -> Values:
-    dims, values = problem.case.tensors[role].dims, problem.values(role)
-    if (zero_points := problem.parameter_values("zero_points", role)) is not None:
-        values = values - zero_points
-    if any(named == role and not _after_the_sum(role, mask) for named, mask, _ in problem.case.attrs.scales):
-        values = values * problem.parameter_values("scales", role)
-    return values.reshape(dims[0], prod(dims[1:]))
+    inside = any(named == role and not _after_the_sum(role, mask) for named, mask, _ in problem.case.attrs.scales)
+    dims = problem.case.tensors[role].dims
+    return factor(problem, role, scaled=inside).reshape(dims[0], prod(dims[1:]))
 
 
 def _forward(problem: Evaluation[N]) -> N:
     math, case = problem.math, problem.case
     src, weights = _matrix(problem, "src"), _matrix(problem, "weights").T
-    integers = not DTYPES[case.tensors["src"].dtype].floating and not DTYPES[case.tensors["weights"].dtype].floating
+    integers = are_integers(case, FACTORS[FORWARD])
     late = [role for role, mask, _ in case.attrs.scales if _after_the_sum(role, mask)]
     scales = [math.load(problem.inputs[f"scales_{role}"], "f32") if role in late else None for role in FACTORS[FORWARD]]
     bias = problem.dequantized("bias") if "bias" in case.tensors else None

@@ -1,7 +1,7 @@
 """Matmul's declaration."""
 
 from layoutcts.cases import constraints as shared
-from layoutcts.cases.case import QUANTIZATION_TYPES, Case, groups_of
+from layoutcts.cases.case import QUANTIZATION_TYPES, Case, groups_of, post_op_tensors
 from layoutcts.cases.constraints import broadcasts_to, invalid, limit
 from layoutcts.cases.operands import In, Out
 from layoutcts.cases.operation import Attributes, Operation, Shapes
@@ -61,10 +61,8 @@ def _factors_misfit(case: Case) -> str:
 
 
 def _results_misfit(case: Case) -> str:
-    for role, dims in _derived_dims(shared.shapes_of(case), case.params).items():
-        if role in case.tensors and case.tensors[role].dims != dims:
-            return f"{role} is {dims_text(case.tensors[role].dims)}, not {dims_text(dims)}"
-    return ""
+    shapes = shared.shapes_of(case)
+    return shared.derived_misfit(shapes, _derived_dims(shapes, case.params))
 
 
 def _bias_misfits(case: Case) -> bool:
@@ -97,10 +95,8 @@ def runtime_dims(case: Case, role: str) -> tuple[bool, ...]:
 def _runtime_dims_disagree(case: Case) -> bool:
     if not any(tensor.runtime for tensor in case.tensors.values()):
         return False
-    sides = [side for post_op in case.attrs.post_ops for side in (post_op.operand, post_op.condition) if side]
-    return any(tensor.format == ANY for tensor in (*case.tensors.values(), *sides)) or any(
-        tensor.runtime != any(runtime_dims(case, role)) for role, tensor in case.tensors.items()
-    )
+    has_any = any(tensor.format == ANY for tensor in (*case.tensors.values(), *post_op_tensors(case.attrs)))
+    return has_any or any(tensor.runtime != any(runtime_dims(case, role)) for role, tensor in case.tensors.items())
 
 
 def _has_no_accumulator(case: Case) -> bool:

@@ -8,7 +8,14 @@ from layoutcts.cases.case import Case, groups_of
 from layoutcts.formats.dtypes import DTYPES, DType
 from layoutcts.formats.numerics import Values, rounded
 from layoutcts.ops.contraction.matmul import FACTORS
-from layoutcts.ops.contraction.products import bias_pool, factor_pools, float_product, scaled_product
+from layoutcts.ops.contraction.products import (
+    are_integers,
+    bias_pool,
+    factor,
+    factor_pools,
+    float_product,
+    scaled_product,
+)
 from layoutcts.oracle import data
 from layoutcts.oracle.arithmetic import N
 from layoutcts.oracle.attributes import Evaluation, spread
@@ -34,29 +41,20 @@ def _dequantizes_first(case: Case) -> bool:
     for kind in ("scales", "zero_points"):
         for role, mask, _ in getattr(case.attrs, kind):
             if role in FACTORS:
-                along_k = mask >> len(case.tensors[role].dims) + _SUMMED_DIM[role] & 1
+                along_k = mask & (1 << (len(case.tensors[role].dims) + _SUMMED_DIM[role]))
                 if along_k or max(groups_of(case, kind, role, mask)) > 1:
                     return True
     return _decompresses(case)
 
 
-def _factor(problem: Evaluation[N], role: str, scaled: bool) -> Values:
-    values = problem.values(role)
-    if (zero_points := problem.parameter_values("zero_points", role)) is not None:
-        values = values - zero_points
-    if scaled and (scales := problem.parameter_values("scales", role)) is not None:
-        values = values * scales
-    return values
-
-
 def _product(problem: Evaluation[N]) -> N:
     math, case = problem.math, problem.case
     first = _dequantizes_first(case)
-    src, weights = (_factor(problem, role, scaled=first) for role in FACTORS)
+    src, weights = (factor(problem, role, scaled=first) for role in FACTORS)
     bias = problem.dequantized("bias") if "bias" in case.tensors else None
     if first:
         return float_product(math, src, weights, bias, sum(entry.role in FACTORS for entry in case.attrs.scales))
-    integers = not any(DTYPES[case.tensors[role].dtype].floating for role in FACTORS)
+    integers = are_integers(case, FACTORS)
     return scaled_product(math, src, weights, integers, [problem.parameter("scales", role) for role in FACTORS], bias)
 
 
@@ -79,7 +77,7 @@ def _with_dynamic_scales(problem: Evaluation[N], value: N) -> dict[str, N]:
     dst, dtype = (DTYPES[case.tensors[role].dtype] for role in ("dst", "scale"))
     dims, groups = case.tensors["dst"].dims, groups_of(case, "scales", "dst", -1)
     split = (*dims[:-2], dims[-2] // groups[-2], groups[-2], dims[-1] // groups[-1], groups[-1])
-    magnitude = math.binary("max", value, math.mul(value, math.constant(-1)))
+    magnitude = math.magnitude(value)
     largest = math.rearranged(lambda part: np.broadcast_to(part, dims).reshape(split).max((-3, -1)), magnitude)
     if dtype.name == "e8m0":
         scale = math.rounded(partial(_mx_scale, dst), largest)
@@ -87,7 +85,7 @@ def _with_dynamic_scales(problem: Evaluation[N], value: N) -> dict[str, N]:
         scale = math.rounded(partial(_float_scale, dtype), math.divided(largest, math.constant(dst.highest)))
         scale = math.select(math.binary("gt", largest, math.constant(0)), scale, math.constant(1))
     value = math.unscale(value, math.rearranged(partial(spread, groups=groups), scale))
-    value = math.binary("min", math.binary("max", value, math.constant(dst.lowest)), math.constant(dst.highest))
+    value = math.clamped(value, math.constant(dst.lowest), math.constant(dst.highest))
     return {"dst": value, "scale": scale}
 
 

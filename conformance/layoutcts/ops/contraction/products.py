@@ -5,7 +5,7 @@ from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import Values
 from layoutcts.oracle import data
 from layoutcts.oracle.arithmetic import Arithmetic, N
-from layoutcts.oracle.attributes import has_transcendental
+from layoutcts.oracle.attributes import Evaluation, has_transcendental
 from layoutcts.oracle.intervals import Interval, biased_dot
 
 
@@ -32,6 +32,20 @@ def bias_pool(case: Case) -> data.Pool:
 
 def _one_in(terms: int, kept: int) -> int:
     return 1 << min(12, ((terms - 1) // kept).bit_length())
+
+
+def are_integers(case: Case, roles: tuple[str, ...]) -> bool:
+    return not any(DTYPES[case.tensors[role].dtype].floating for role in roles)
+
+
+def factor(problem: Evaluation[N], role: str, scaled: bool) -> Values:
+    """An input less its zero points; and times its scales, where those belong inside the sum."""
+    values = problem.values(role)
+    if (zero_points := problem.parameter_values("zero_points", role)) is not None:
+        values = values - zero_points
+    if scaled and (scales := problem.parameter_values("scales", role)) is not None:
+        values = values * scales
+    return values
 
 
 def float_product(math: Arithmetic[N], left: Values, right: Values, bias: N | None, inner_scales: int = 0) -> N:

@@ -30,9 +30,7 @@ OPERATION = Operation(
     is_bound_by_memory=True,
     types=("f32", "s8", "u8 s8 f32", "bf16", "f32 f32 u8"),
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.given_layouts("src"),
         shared.static_dims(),
         shared.DIMS_MATCH,

@@ -67,9 +67,7 @@ OPERATION = Operation(
     slots=("src diff_src", "dst diff_dst"),
     types=("f32", "bf16", "s8", "u8", "f16", "s32", "f32 s8"),
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.given_in_forward("src"),
         invalid("a backward pass has both src and dst", lambda c: {"src", "dst", "diff_src"} <= c.tensors.keys()),
         invalid("alpha is above beta in a clip", _clips_to_nothing),

@@ -26,9 +26,7 @@ OPERATION = Operation(
     types=("f32", "bf16", "s8", "u8 f32 u8", "f32 s8 f32", "bf16 f32 bf16"),
     derive=lambda shapes, params: {"diff_weights": shapes["weights"]},
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.given_in_forward("src"),
         shared.static_dims(),
         shared.DIMS_MATCH,

@@ -51,9 +51,7 @@ OPERATION = Operation(
     types=("f32", "s8", "bf16", "s32", "f32 bf16"),
     fit=_nearest_group,
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.given_layouts("src"),
         shared.static_dims(),
         shared.DIMS_MATCH,

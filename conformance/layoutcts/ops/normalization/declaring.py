@@ -76,9 +76,7 @@ def _has_integer_gradient(case: Case) -> bool:
 
 def constraints(*own: Constraint) -> tuple[Constraint, ...]:
     return (
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         invalid("a forward pass's src is `any`", lambda case: case.variant != BACKWARD and _is_open(case)),
         limit("the backward pass's src is `any`", _is_open),
         shared.static_dims(),

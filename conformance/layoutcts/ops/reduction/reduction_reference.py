@@ -52,7 +52,7 @@ def _product_bounds(axes: tuple[int, ...], largest: float, x: Interval) -> Inter
 
 def _norm(problem: Evaluation[N], x: N, axes: tuple[int, ...]) -> N:
     math, algorithm, p = problem.math, problem.params["algorithm"], float(np.float32(problem.params["p"]))
-    size = math.binary("max", x, math.mul(x, math.constant(-1)))
+    size = math.magnitude(x)
     terms = size if p == 1 else math.mul(x, x) if p == 2 else math.transcendental("pow", size, 1, p)
     step = "max" if algorithm.endswith("max") else "add"
     total = math.binary(step, math.total(terms, axes), math.constant(problem.params["eps"]))

@@ -34,9 +34,7 @@ OPERATION = Operation(
     slots=("src diff_src", "dst diff_dst"),
     types=("f32", "bf16", "f16", "bf16 f32"),
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.given_layouts("src"),
         shared.static_dims(),
         shared.DIMS_MATCH,

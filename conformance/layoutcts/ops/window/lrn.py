@@ -36,9 +36,7 @@ OPERATION = Operation(
     slots=("src diff_src", "dst diff_dst"),
     types=("f32", "bf16", "f16"),
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.given_layouts("src"),
         shared.static_dims(),
         shared.invalid("the rank is below 2", lambda case: len(case.tensors["src"].dims) < 2),

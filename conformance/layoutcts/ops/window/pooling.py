@@ -83,9 +83,7 @@ OPERATION = Operation(
     derive=_output_dims,
     fit=_fitted,
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.given_layouts("src"),
         shared.static_dims(),
         shared.RANK_IN_RANGE,

@@ -38,9 +38,7 @@ OPERATION = Operation(
     slots=("src diff_src", "dst diff_dst"),
     types=("f32", "bf16", "s8", "u8"),
     constraints=(
-        shared.DEFINED_VARIANT,
-        shared.ALL_PRESENT,
-        shared.NO_HOST_SCALARS,
+        *shared.WELL_FORMED,
         shared.given_layouts("src"),
         shared.static_dims(),
         shared.RANK_IN_RANGE,

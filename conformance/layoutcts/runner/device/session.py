@@ -15,20 +15,9 @@ from layoutcts.runner.deaths import death_text
 from layoutcts.runner.device.interface import GRANULE
 from layoutcts.runner.device.mirror import MirroredBackend, MirroredPrimitive
 from layoutcts.runner.device.transfer import ROOM, Transfer
+from layoutcts.runner.endings import Result, as_status, crashed, errored, judge_acceptance, judge_refusal, timed_out
 from layoutcts.runner.protocol import Backend, BackendError, Buffer
-from layoutcts.runner.session import (
-    NOBODY,
-    LostBatch,
-    Observer,
-    Result,
-    Session,
-    as_status,
-    crashed,
-    errored,
-    judge_acceptance,
-    judge_refusal,
-    timed_out,
-)
+from layoutcts.runner.session import NOBODY, LostBatch, Observer, Session
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.staging import Answer, Staged, Stager, Unresolved
 
@@ -63,8 +52,8 @@ class DeviceSession(Session):
     def run_all(self, cases: Sequence[Case], observer: Observer = NOBODY) -> Iterator[Result]:
         done = 0
         if lost := observer.lost_batch:
-            yield from self._replayed(cases[: lost.count], lost, observer)
-            done = lost.count
+            yield from self._replayed(cases[: lost.size], lost, observer)
+            done = lost.size
         while done < len(cases):
             window, started = cases[done : done + self._size], monotonic()
             entries = [None] if len(window) == 1 or observer.on_evidence else self._launched(window, observer)
@@ -84,9 +73,7 @@ class DeviceSession(Session):
         if lost.status is not None:
             result = crashed(cases[-1], result.note, f"the worker died: {death_text(lost.status)}, {story}")
         elif monotonic() - started < self.settings.timeout / 2:  # or else the batch was merely slow
-            result = timed_out(cases[-1], result.note, self.settings.timeout)
-            assert result.failure
-            result.failure["message"] += f", {story}"
+            result = timed_out(cases[-1], result.note, self.settings.timeout, f", {story}")
         yield result
 
     def _launched(self, cases: Sequence[Case], observer: Observer) -> list[_Entry]:

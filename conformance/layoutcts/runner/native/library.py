@@ -13,14 +13,7 @@ from layoutcts.runner.native import abi
 from layoutcts.runner.native.abi import executor_library as calls
 from layoutcts.runner.native.abi import ffi
 from layoutcts.runner.native.problems import lent_problem, roles_to_resolve
-from layoutcts.runner.protocol import (
-    Backend,
-    BackendError,
-    Buffer,
-    Capabilities,
-    Primitive,
-    Unsupported,
-)
+from layoutcts.runner.protocol import Backend, BackendError, Buffer, Capabilities, Primitive, Unsupported
 
 BUILTIN_LIBRARY = "liblayoutcts_builtin.so"
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from layoutcts.cases.case import Case
+from layoutcts.runner.endings import Result
 from layoutcts.runner.executor import check_placed
 from layoutcts.runner.native.abi import executor_library as calls
 from layoutcts.runner.native.abi import tensor_struct
 from layoutcts.runner.native.library import NativeBackend, NativePrimitive
 from layoutcts.runner.protocol import BackendError, Primitive
-from layoutcts.runner.session import Observer, Result, Session
+from layoutcts.runner.session import Observer, Session
 from layoutcts.runner.staging import Answer, Staged
 
 

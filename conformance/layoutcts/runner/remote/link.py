@@ -3,7 +3,6 @@
 import fcntl
 import os
 import select
-import signal
 import subprocess
 import time
 from collections import deque
@@ -13,6 +12,7 @@ from itertools import islice
 from zlib import adler32
 
 from layoutcts.errors import UsageError
+from layoutcts.runner.deaths import death_text
 from layoutcts.runner.remote import wire
 from layoutcts.runner.remote.wire import HEADER, EndCause, Lost, MessageKind, Reply, garbled
 
@@ -27,7 +27,6 @@ class Link:
     def __init__(self, command: list[str], patience: float) -> None:
         self.patience = patience  # seconds in which no byte moves, after which the runner counts as hung
         self.on_wait: Callable[[], None] = lambda: None
-        self.queued_bytes = 0  # ever
         try:
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         except OSError as error:
@@ -79,7 +78,6 @@ class Link:
         self._outgoing.append(wire.header(kind, adler32(data, adler32(fields)), length) + fields)
         if data:
             self._outgoing.append(data)
-        self.queued_bytes += HEADER.size + length
 
     def receive(self, expected: MessageKind) -> Reply:
         incoming = self._incoming
@@ -141,8 +139,7 @@ class Link:
                 return Lost(EndCause.LINK, "the link to the runner broke")
             self.on_wait()
             time.sleep(0.002)
-        names = {-number: number.name for number in signal.Signals}
-        return Lost(EndCause.LINK, f"the runner died: {names.get(status, f'exit status {status}')}")
+        return Lost(EndCause.LINK, f"the runner died: {death_text(status)}")
 
 
 def _ended(reply: Reply) -> Lost:

@@ -19,7 +19,8 @@ from layoutcts.cases.registry import operation
 from layoutcts.formats.packing import Bytes
 from layoutcts.results.records import PACKED_NOTE
 from layoutcts.runner.build import combined_sha256
-from layoutcts.runner.bystander import bystander_of
+from layoutcts.runner.endings import Result, crashed, errored, failed, judge_acceptance, judge_refusal, timed_out
+from layoutcts.runner.executions import Execution, bystander_of, executions_of
 from layoutcts.runner.judge import limits_of
 from layoutcts.runner.memory import Image
 from layoutcts.runner.native import abi
@@ -28,21 +29,7 @@ from layoutcts.runner.protocol import Backend, BackendError
 from layoutcts.runner.remote.backend import RemoteBackend
 from layoutcts.runner.remote.calls import Calls, Creation, Packing
 from layoutcts.runner.remote.wire import EndCause, Lost, garbled
-from layoutcts.runner.session import (
-    NOBODY,
-    Evidence,
-    Execution,
-    Observer,
-    Result,
-    Session,
-    crashed,
-    errored,
-    executions_of,
-    failed,
-    judge_acceptance,
-    judge_refusal,
-    timed_out,
-)
+from layoutcts.runner.session import NOBODY, Evidence, Observer, Session
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.staging import Answer, Staged, Stager, Unresolved
 
@@ -208,7 +195,7 @@ class RemoteSession(Session):
             for packing in packings:
                 calls.pack(packing)
             calls.execute(case, staged, limits_of(self.stager, answer) if is_inexact else {}, execution.moved)
-            weight += sum(buffer.before.weight << buffer.is_output for buffer in staged)
+            weight += sum(buffer.weight for buffer in staged)
         calls.destroy()
         return weight
 
@@ -222,7 +209,7 @@ class RemoteSession(Session):
         answer = self.stager.answer(case)
         layouts, sizes = (asked.layouts, asked.sizes) if asked else ({}, {})
         staged = self.stager.stage(case, answer, layouts, sizes, placeholder)
-        packings = [Packing(role, plains[role], image) for role, _, _, image, _, _ in staged if role in plains]
+        packings = [Packing(each.role, plains[each.role], each.before) for each in staged if each.role in plains]
         return _Run(execution, answer, staged, packings)
 
     def _collect(self, job: _Job) -> None:

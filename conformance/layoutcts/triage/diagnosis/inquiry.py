@@ -12,8 +12,9 @@ from layoutcts.formats.numerics import Codes
 from layoutcts.formats.packing import GAP, Offsets, Placement
 from layoutcts.oracle.data import hashed
 from layoutcts.results.records import Diagnosis, Failure
+from layoutcts.runner.endings import Result
 from layoutcts.runner.memory import Image
-from layoutcts.runner.session import Evidence, Observer, Result, Session
+from layoutcts.runner.session import Evidence, Observer, Session
 from layoutcts.runner.staging import Answer, Packer, Staged, Stager
 from layoutcts.triage.diagnosis import omissions, other_problems, placement, rounding
 from layoutcts.triage.diagnosis.buffer_map import buffer_map

@@ -15,12 +15,8 @@ from layoutcts.cases.features import (
     CASE_FEATURES,
     POST,
     TENSOR,
-    Aspect,
     Feature,
     Parts,
-    Reader,
-    Value,
-    Values,
     aspect_of,
     feature_named,
     parameters_by_name,
@@ -28,6 +24,7 @@ from layoutcts.cases.features import (
 )
 from layoutcts.cases.ids import is_tensor_field
 from layoutcts.cases.selectors import Condition, Term
+from layoutcts.cases.tensor_features import Aspect, Reader, Value, Values
 from layoutcts.triage.groups.ids import Ids
 
 Numbers = NDArray[Any]

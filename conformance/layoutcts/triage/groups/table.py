@@ -7,18 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutcts.cases.features import (
-    ALONG_AXIS,
-    CASE_FEATURES,
-    POST,
-    TENSOR,
-    TENSOR_FEATURES,
-    Value,
-    feature_named,
-    parameters_by_name,
-)
+from layoutcts.cases.features import CASE_FEATURES, POST, TENSOR, TENSOR_FEATURES, feature_named, parameters_by_name
 from layoutcts.cases.parameters import Axis
 from layoutcts.cases.selectors import Term
+from layoutcts.cases.tensor_features import ALONG_AXIS, Value
 from layoutcts.formats.dtypes import DTYPES
 from layoutcts.triage.groups.population import Numbers, Population, coded
 
@@ -42,7 +34,7 @@ class Column(NamedTuple):
         """The term that holds for just these codes."""
         if self.tests:
             term = self.tests[(2 in codes) != (ABSENT in codes)]
-            return term._replace(negated=not term.negated) if ABSENT in codes else term
+            return term.negation() if ABSENT in codes else term
         if self.ordered:
             if OTHER in codes:
                 return Term(self.feature, "<=", (int(self.values[max(codes) - 1]) - 1,))

@@ -14,7 +14,7 @@ from layoutcts.formats.numerics import Codes, Values, code_type, decode, encode
 from layoutcts.formats.tensor import ANY, Tensor, geometry_of
 from layoutcts.oracle.acceptance import INNER_ALLOWANCES, WIDENING_ALLOWANCES, wrong_elements
 from layoutcts.oracle.reference import oracle_of
-from layoutcts.runner.session import data_of_run
+from layoutcts.runner.executions import data_of_run
 from layoutcts.runner.staging import Answer
 
 _ANYTHING = 2**63 - 1
