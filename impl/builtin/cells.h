@@ -37,6 +37,7 @@ typedef struct {
     const float *scale, *shift;
     ptrdiff_t scale_step, shift_step; /* 1; or 0, for a whole vector of one value */
     float floor;
+    uintptr_t upcoming; /* memory to prefetch meanwhile, at the same places as those of x */
 } cell_block;
 
 typedef void cell_kernel(const cell_block *block);

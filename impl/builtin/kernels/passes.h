@@ -6,6 +6,7 @@ typedef struct {
 
 INLINE bool pass_folds(cell_pass pass) { return pass <= STORE_EXPONENTIALS; }
 INLINE bool pass_stores(cell_pass pass) { return pass >= STORE_EXPONENTIALS; }
+INLINE bool pass_prefetches(cell_pass pass) { return pass == TOTAL_SQUARES || pass == STORE_AFFINE_BY_ROW; }
 INLINE bool pass_reads_y(cell_pass pass) { return pass == TOTAL_PRODUCTS || pass >= STORE_SOFTMAX_GRADIENT; }
 
 /* For x up to 0, within 3e-7 of itself, and 0 where it would be subnormal. The series is Taylor's to the 7th power,
@@ -86,6 +87,7 @@ INLINE coefficients coefficients_at(cell_pass pass, const cell_block *block, ptr
 /* The terms of a vector of elements. `period` is 1 if they all lie in one row, and LANES if each has its own. */
 INLINE vf terms_at(cell_pass pass, const cell_block *block, ptrdiff_t at, coefficients cell, ptrdiff_t row, ptrdiff_t period) {
     vf x = (vf)load(block->x + at), y = pass_reads_y(pass) ? (vf)load(block->y + at) : x, scale = x, shift = x;
+    if (period > 1 && pass_prefetches(pass)) prefetch_at(block->upcoming, at * (ptrdiff_t)sizeof(float));
     if (pass == STORE_AFFINE_BY_ROW) {
         scale = load_pattern(block->scale + row * block->scale_step, period);
         shift = load_pattern(block->shift + row * block->shift_step, period);

@@ -287,9 +287,37 @@ static verdict create_bias_gradient(const planner *plan, const placed *gradient)
     return product->lacks_memory ? NO_MEMORY : copy_out(plan, &sums, LCTS_BIAS);
 }
 
+/* Whether each position of dst reads just the same position of src, and both are dense. */
+static bool is_one_matrix_product(const planner *plan) {
+    const lcts_tensor *src = plan->given->tensors[LCTS_SRC], *dst = plan->given->tensors[LCTS_DST];
+    lcts_tensor dense_src = image_layout(src, LCTS_F32, 1), dense_dst = image_layout(dst, LCTS_F32, 1);
+    bool fits = plan->layer.groups == 1 && is_laid_out_as(src, &dense_src) && is_laid_out_as(dst, &dense_dst);
+    for (int dim = 0; dim < SPATIAL_DIMS; dim++) {
+        kernel_axis axis = plan->layer.axes[dim];
+        fits &= axis.taps == 1 && axis.stride == 1 && !axis.padding;
+    }
+    for (int dim = 2; dim < src->rank; dim++) fits &= src->dims[dim] == dst->dims[dim];
+    return fits;
+}
+
+/* The matrix product packs src, which the listed one would read a few channels at a time. */
+static verdict multiply_images(const planner *plan) {
+    const layer *shape = &plan->layer;
+    placed source = as_given(plan, LCTS_SRC), gradient = as_given(plan, LCTS_DST), sums = {weights_layout(plan, LCTS_F32), LCTS_WEIGHTS, 4};
+    if (is_laid_out_as(plan->given->tensors[LCTS_WEIGHTS], &sums.tensor)) sums.tensor.offset = plan->given->tensors[LCTS_WEIGHTS]->offset;
+    else sums = in_scratch(plan, sums.tensor);
+    add_product(plan->self, shape->inputs, shape->outputs, element_count(&source.tensor) / shape->inputs,
+                (placed_matrix){{NULL, LCTS_F32, 1, shape->inputs, 0}, LCTS_SRC, first_offset(&source.tensor)},
+                (placed_matrix){{NULL, LCTS_F32, shape->outputs, 1, 0}, LCTS_DST, first_offset(&gradient.tensor)},
+                (placed_matrix){{NULL, LCTS_F32, 0, 1, shape->inputs * plan->width}, sums.slot, sums.tensor.offset}, (finish){0});
+    REQUIRE(copy_out(plan, &sums, LCTS_WEIGHTS));
+    return plan->given->tensors[LCTS_BIAS] ? create_bias_gradient(plan, &gradient) : ACCEPTED;
+}
+
 static verdict create_weights_gradient(const planner *plan) {
     const layer *shape = &plan->layer;
     lcts_tensor **tensors = plan->given->tensors;
+    if (is_one_matrix_product(plan) && shape->outputs % plan->width == 0) return multiply_images(plan);
     placed source, gradient;
     REQUIRE(place_source(plan, LCTS_SRC, &source));
     /* In blocks, a panel's positions lie together; but each group must then start a block. */

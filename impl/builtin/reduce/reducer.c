@@ -3,7 +3,8 @@
 #include "tuning.h"
 #include "unit.h"
 
-enum { CELL_ARRAYS = 5 }; /* a, b, c, d and spare */
+enum { CELL_ARRAYS = 5 };   /* a, b, c, d and spare */
+enum { SETS_TOGETHER = 4 }; /* go through a pass side by side */
 
 static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
 
@@ -32,6 +33,9 @@ static void size_units(reducer *self, bool has_one_pass) {
         self->unit_width = smaller(all.width, round_up(divide_up(all.width, larger(1, all.width / least)), step));
     }
     int64_t sets = self->unit_width < all.width ? 1 : larger(1, wanted / (all.rows * all.width));
+    /* A layer normalisation prefetches one unit while it works on another, so both have to fit the first-level cache. */
+    self->prefetches = self->routine == normalize_unit && !self->channels && all.width == 1 && sets > SETS_TOGETHER;
+    if (self->prefetches) sets = larger(1, UNIT_ELEMENTS / all.rows / SETS_TOGETHER) * SETS_TOGETHER;
     self->unit_sets = smaller(all.sets, round_up(sets, all.group / common_divisor(all.group, all.width)));
 }
 
@@ -61,6 +65,13 @@ static void advance(cell_block *block, int64_t elements) {
     if (block->x) block->x += elements;
     if (block->y) block->y += elements;
     if (block->out) block->out += elements;
+}
+
+/* Otherwise memory would be idle in all passes but the first and the last, and serve one direction at a time in those. */
+static uintptr_t upcoming_memory(const reducer_unit *self, const cell_block *block) {
+    if (self->plan->prefetches && block->totals) return (uintptr_t)block->out;
+    if (!self->plan->prefetches || !self->arrays[ARRAY_X]) return (uintptr_t)block->x;
+    return (uintptr_t)block->x + (uintptr_t)(block->sets * block->set_stride) * sizeof(float);
 }
 
 static void run_kernel(const kernels *isa, cell_pass pass, const cell_block *block) {
@@ -126,6 +137,7 @@ static void run_pass(const reducer_unit *self, cell_pass pass, float *totals) {
     bool in_pieces = converts(plan) && !converts_units(plan);
     for (int64_t slab = 0; slab < self->slabs && block.rows; slab++) {
         if (slab) advance(&block, slab_elements);
+        block.upcoming = in_pieces ? (uintptr_t)self->buffer : upcoming_memory(self, &block);
         if (in_pieces) run_in_pieces(self, pass, &block, self->start + slab * slab_elements);
         else run_kernel(plan->isa, pass, &block);
     }
