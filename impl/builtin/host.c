@@ -12,5 +12,6 @@ void examine_host(void) {
 #endif
 #ifdef __x86_64__
     host.is_intel = __builtin_cpu_is("intel");
+    host.streams_slowly = __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") || __builtin_cpu_is("cooperlake");
 #endif
 }

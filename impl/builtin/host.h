@@ -7,6 +7,7 @@
 typedef struct {
     int64_t second_cache_bytes; /* of one core */
     bool is_intel;
+    bool streams_slowly; /* stores that bypass the cache are no quicker than others, as on a Xeon of the Skylake family */
 } host_traits;
 
 extern host_traits host;

@@ -177,7 +177,7 @@ void plan_move(move *plan, move_axis *axes, int axis_count, int element_bytes, c
     plan->run = plan->element_bytes = element_bytes;
     plan->reach = 0;
     plan->ahead = (move_offset){0, 0};
-    plan->prefetches = false;
+    plan->prefetches = plan->streams = false;
     if (rest.count && axes[0].to == element_bytes && axes[0].from == element_bytes) {
         plan->run *= take_axis(&rest, 0).count;
         /* A short run that both sides share is just a wider element. */

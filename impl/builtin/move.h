@@ -70,6 +70,7 @@ typedef struct move {
      * line only once all those before it are done. */
     move_offset ahead;
     bool prefetches;
+    bool streams; /* a permutation whose stores are all whole cache lines, past the cache */
     prefetch_queue *upcoming; /* worked off while streaming */
 
     int stages;

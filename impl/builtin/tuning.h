@@ -17,6 +17,10 @@ enum {
     SMALL_TILE_BYTES = TUNED(2 << 10, 256), /* out of cache, short phases let reading overlap writing */
     PREFETCHED_TILE_BYTES = TUNED(4 << 10, 512), /* two such tiles and the next two share the first-level cache */
     DISTRICT_BYTES = TUNED(1 << 20, 4096),  /* the TLB reaches over the pages of a source's and a target's */
+    SWEPT_TILE_BYTES = TUNED(8 << 10, 1024),
+    SWEPT_DISTRICT_BYTES = TUNED(128 << 10, 4096), /* gives each stretch of the source a page or two */
+    RAGGED_RUN_BYTES = TUNED(1024, 160),    /* are worth streaming, though their ends are no whole lines */
+    MOST_STRETCHES = 32,                    /* that the hardware prefetches at once */
     CACHE_WAYS = TUNED(8, 2),               /* of the first-level cache */
     CACHE_WAY_BYTES = TUNED(4096, 64),      /* addresses this far apart share a set of it */
     LONG_STRETCH = 256,                     /* bytes that main memory delivers efficiently */
@@ -27,12 +31,15 @@ enum {
 #define LARGE_COPY_BYTES TUNED(2 * host.second_cache_bytes, 1024)
 #define LARGE_TILE_BYTES TUNED(host.second_cache_bytes / 16, 512)
 
-/* An Intel core has few misses under way at once, and bursts of prefetches and streaming stores use them up. It does
+/* An Intel core has few misses under way at once, and bursts of prefetches use them up. It does
  * better with a prefetch beside each access, and its string instructions write whole lines without reading them first. */
 #define PREFETCHED_BYTES TUNED(host.is_intel ? LARGE_COPY_BYTES : INT64_MAX, 1536)
-#define LOOKAHEAD_BYTES TUNED(host.is_intel ? INT64_MAX : 16 << 20, 2048)
-#define STREAMING_BYTES TUNED(host.is_intel ? INT64_MAX : 24 << 20, 4096)
 #define LONG_RUN_BYTES TUNED(host.is_intel ? 2048 : INT64_MAX, 256)
+
+/* For a target beyond every cache, it pays all the same not to read it. A sweep gains that sooner. */
+#define STREAMING_BYTES TUNED(host.streams_slowly ? INT64_MAX : 24 << 20, 4096)
+#define LOOKAHEAD_BYTES TUNED(host.is_intel ? INT64_MAX : 16 << 20, 2048)
+#define SWEPT_BYTES TUNED(host.is_intel && !host.streams_slowly ? 8 << 20 : INT64_MAX, 1024)
 
 /* Windows. A run is the elements that lie side by side and share their taps. */
 enum {

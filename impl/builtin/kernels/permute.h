@@ -5,6 +5,7 @@ typedef struct {
     uint64_t source_mask, target_mask;
     uint32_t filled_columns;
     move_offset ahead;
+    bool streams;
 } permuting;
 
 /* The stages from `first` on each take the vectors in pairs, which lie twice as far apart as in the stage before. */
@@ -30,7 +31,7 @@ INLINE void transpose_words(vi vectors[LANES]) {
     }
 }
 
-/* A `plain` block has no gaps, and prefetches nothing. */
+/* A `plain` block has no gaps, and neither prefetches nor streams. */
 INLINE void permute_block(const permuting *how, const uint8_t *from, const move_offset *rows, uint8_t *to,
                           const move_offset *columns, int stages, bool splits_words, bool plain) {
     const int count = 1 << stages;
@@ -53,6 +54,10 @@ INLINE void permute_block(const permuting *how, const uint8_t *from, const move_
     UNROLLED for (int first = 0; first < count; first += HELD_ADDRESSES) {
         int64_t offsets[HELD_ADDRESSES];
         UNROLLED for (int i = 0; i < smaller(HELD_ADDRESSES, count); i++) offsets[i] = columns[first + i].to;
+        if (!plain && how->streams) {
+            UNROLLED for (int i = 0; i < smaller(HELD_ADDRESSES, count); i++) store_streaming(to + offsets[i], vectors[first + i]);
+            continue;
+        }
         UNROLLED for (int i = 0; i < smaller(HELD_ADDRESSES, count); i++) {
             if (!plain) prefetch_at(next_to, offsets[i]);
             if (plain) store(to + offsets[i], vectors[first + i]);
@@ -69,6 +74,7 @@ INLINE void permute(const move *plan, const uint8_t *from, uint8_t *to, int stag
     how.target_mask = plan->target_mask;
     how.filled_columns = plan->filled_columns;
     how.ahead = plan->ahead;
+    how.streams = plan->streams;
     how.bytes = load_into_each_part(plan->before);
     UNROLLED for (int stage = 0; stage < MOST_STAGES + 2; stage++)
         UNROLLED for (int half = 0; half < 2; half++) how.words[stage][half] = load_u8(plan->orders[stage] + half * LANES);
@@ -90,7 +96,7 @@ INLINE void permute(const move *plan, const uint8_t *from, uint8_t *to, int stag
 
 #define PERMUTE_KERNEL(STAGES)                                                                                   \
     static void permute_##STAGES(const move *plan, const uint8_t *from, uint8_t *to) {                           \
-        bool plain = !plan->prefetches && (plan->source_mask & plan->target_mask) == UINT64_MAX;                 \
+        bool plain = !plan->prefetches && !plan->streams && (plan->source_mask & plan->target_mask) == UINT64_MAX;                 \
         if (plan->splits_words) plain ? permute(plan, from, to, STAGES, true, true) : permute(plan, from, to, STAGES, true, false); \
         else plain ? permute(plan, from, to, STAGES, false, true) : permute(plan, from, to, STAGES, false, false); \
     }

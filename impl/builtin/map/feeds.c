@@ -4,7 +4,7 @@
 enum {
     SHORTEST_ROW = 32,
     ROW_COST = 64,    /* starting a row costs about as much as staging this many elements, or twice as many narrow ones */
-    STREAMED_RUN = 128,
+    STREAMED_RUN = 128, /* bytes; or a single cache line, if it is known to be a whole one */
 };
 
 /* The axes along which a tile has more than one element. The first `row_axes` make up a row. */
@@ -169,12 +169,19 @@ static void plan_detour(tile_plan *plan, const tile_shape *shape, const int64_t 
     plan->row_length = plan->row_count = 0;
 }
 
-static bool can_stream(const move *plan) { return plan->kind == MOVE_RUN && plan->run >= STREAMED_RUN; }
+static bool can_stream(const move *plan, bool sweeps) { return plan->kind == MOVE_RUN && plan->run >= (sweeps ? CACHE_LINE : STREAMED_RUN); }
 
-static bool target_streams(const map *self, const tile_shape *shape) {
+/* A core that would rather sweep loses more on the ends of short runs than it gains, unless they are whole lines. */
+static bool target_streams(const map *self, const tile_shape *shape, const feed *target) {
     int axes = 0;
     while (axes < shape->count && stride_of(shape, TARGET, axes) == shape->dense[axes]) axes++;
-    return self->streams && shape->dense[axes] * type_bytes(self->operands[TARGET].tensor.dtype) >= STREAMED_RUN;
+    int64_t size = type_bytes(target->type), run = shape->dense[axes] * size;
+    uintptr_t places = ((uintptr_t)target->data + (uintptr_t)(target->origin * size)) | (uintptr_t)run;
+    for (int axis = 0; axis < shape->region->axis_count; axis++) {
+        int64_t stride = shape->region->strides[TARGET][axis] * size;
+        if (stride >= run) places |= (uintptr_t)stride;
+    }
+    return self->streams && run >= (self->may_sweep && places % CACHE_LINE ? RAGGED_RUN_BYTES : STREAMED_RUN);
 }
 
 static void start_feeds(tile_plan *plan, const worker *self, const box *region) {
@@ -196,7 +203,7 @@ static void start_feeds(tile_plan *plan, const worker *self, const box *region) 
     }
 }
 
-void plan_tile(tile_plan *plan, const worker *self, const box *region, const int64_t *extents) {
+void plan_tile(tile_plan *plan, const worker *self, const box *region, const int64_t *extents, bool sweeps) {
     const map *job = plan->map = self->map;
     tile_shape shape;
     shape.region = region;
@@ -211,7 +218,8 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
     }
     start_feeds(plan, self, region);
     feed *target = &plan->feeds[TARGET], *source = &plan->feeds[SOURCE];
-    bool streams = plan->streams = target_streams(job, &shape) && target->data != source->data;
+    bool streams = plan->streams = (sweeps || target_streams(job, &shape, target)) && target->data != source->data;
+    plan->prefetches = job->prefetches || (job->looks_ahead && job->may_sweep && !streams);
     plan->upcoming = (prefetch_queue){plan->lines, plan->lines, 0};
     plan->line_count = plan->segment_lines = 0;
     target->arrange.upcoming = source->arrange.upcoming = &plan->upcoming;
@@ -225,12 +233,16 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
         plan_arranging(job, source, &shape, from, to);
         move *only = &source->arrange;
         if (!streams) {
-            if (only->kind == MOVE_RUN && only->run >= LONG_RUN_BYTES && !job->prefetches) only->kind = MOVE_LONG_RUN;
+            if (only->kind == MOVE_RUN && only->run >= LONG_RUN_BYTES && !plan->prefetches) only->kind = MOVE_LONG_RUN;
             if (rows_crowd(only)) plan_detour(plan, &shape, from, to);
             return;
         }
-        if (can_stream(only)) {
+        if (can_stream(only, sweeps)) {
             only->kind = MOVE_STREAM;
+            return;
+        }
+        if (sweeps && only->kind == MOVE_PERMUTE && (only->source_mask & only->target_mask) == UINT64_MAX) {
+            only->streams = plan->prefetches = true;
             return;
         }
         plan->moves_only = false;
@@ -247,7 +259,7 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
         if (operand->access == STAGED) plan_staging(job, operand, &shape, i);
         else list_rows(operand, &shape, i);
     }
-    if (streams && can_stream(&target->arrange)) target->arrange.kind = MOVE_STREAM;
+    if (streams && can_stream(&target->arrange, sweeps)) target->arrange.kind = MOVE_STREAM;
 }
 
 static void arrange_input(feed *input, uint8_t *to) {
@@ -276,7 +288,7 @@ void run_tile(tile_plan *plan) {
     bool nibbles = is_nibble(target->type);
     uint8_t *to = target->data + (nibbles ? target->origin / 2 : target->origin * type_bytes(target->type));
     move *last = &plan->feeds[plan->moves_only ? SOURCE : TARGET].arrange;
-    last->prefetches = self->prefetches;
+    last->prefetches = plan->prefetches;
     last->ahead.to = target->ahead * type_bytes(target->type);
     if (plan->moves_only) {
         arrange_input(&plan->feeds[SOURCE], to);

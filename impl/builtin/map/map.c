@@ -55,16 +55,17 @@ static void size_map(map *self, int64_t elements, int threads) {
     int widest = 1;
     for (int i = 0; i < self->operand_count; i++) widest = (int)larger(widest, type_bytes(self->operands[i].tensor.dtype));
     self->threads = useful_threads(threads, elements, THREAD_ELEMENTS);
-    self->looks_ahead = elements * widest >= LOOKAHEAD_BYTES;
+    int type = self->operands[TARGET].tensor.dtype;
+    bool can_stream = self->isa->move[MOVE_STREAM] && !self->reads_target && !is_nibble(type);
+    self->streams = can_stream && elements >= STREAMING_BYTES / type_bytes(type);
+    self->may_sweep = can_stream && elements >= SWEPT_BYTES / type_bytes(type);
+    self->looks_ahead = self->streams || elements * widest >= LOOKAHEAD_BYTES;
     self->prefetches = !self->looks_ahead && elements * widest >= PREFETCHED_BYTES;
     size_tiles(self, elements, widest);
     self->thread_bytes = SEGMENT_BUFFERS * LONGEST_SEGMENT * sizeof(float);
     for (int i = 0; i < self->operand_count; i++)
         self->thread_bytes += feed_bytes(self->operands[i].tensor.dtype, self->tile_elements);
     self->scratch_bytes = elements ? (size_t)self->threads * self->thread_bytes : 0;
-    int type = self->operands[TARGET].tensor.dtype;
-    self->streams = self->isa->move[MOVE_STREAM] && !self->reads_target && !is_nibble(type) &&
-                    elements >= STREAMING_BYTES / type_bytes(type);
 }
 
 bool finish_map(map *self, int threads) {
@@ -77,7 +78,7 @@ bool finish_map(map *self, int threads) {
     self->padding = new_map(self->isa, target, TARGET, &zero, SOURCE, 0);
     if (!self->padding) return false;
     size_map(self->padding, elements, threads);
-    self->padding->streams = false;
+    self->padding->streams = self->padding->may_sweep = false;
     self->thread_bytes = (size_t)larger((int64_t)self->thread_bytes, (int64_t)self->padding->thread_bytes);
     self->scratch_bytes = (size_t)self->threads * self->thread_bytes;
     return true;
@@ -195,7 +196,7 @@ static void run_share(const void *context, int thread, int threads) {
         wait_for_team(threads);
     }
     walk_range(&self, starts, run->ends);
-    if (run->map->streams) run->map->isa->finish_streaming();
+    if (run->map->streams || run->map->may_sweep) run->map->isa->finish_streaming();
     if (run->map->padding && !run->cleared) {
         wait_for_team(threads);
         zero_padding(run, self);

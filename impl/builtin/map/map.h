@@ -43,6 +43,7 @@ typedef struct map {
     bool streams;        /* the target is too large to stay in cache */
     bool prefetches;     /* each move, what it will need of the next tile */
     bool looks_ahead;    /* instead, a list of all that tile's lines is worked off */
+    bool may_sweep;      /* tiles follow the source, in the boxes that suit it */
     bool reads_target;
     struct map *padding; /* writes zeros; NULL if the target has no block padding */
 

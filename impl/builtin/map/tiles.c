@@ -61,6 +61,51 @@ static void grow_extents(const map *self, const box *region, int64_t *extents, i
     }
 }
 
+/* The extents of `bytes` adjacent bytes of the target. False unless such pieces are whole cache lines that cover the box,
+ * and each comes from no more than `most` stretches of the source. */
+static bool cut_target(const box *region, int64_t size, int64_t bytes, int64_t most, int64_t *extents) {
+    const int64_t length = bytes / size, *strides = region->strides[TARGET];
+    int64_t filled = 1, stretches = 1;
+    for (int axis = 0; axis < region->axis_count; axis++) {
+        extents[axis] = strides[axis] == filled ? smaller(region->counts[axis], length / filled) : 1;
+        filled *= extents[axis];
+        if (region->counts[axis] % extents[axis] || length % filled) return false;
+        if (extents[axis] < region->counts[axis] && extents[axis] * strides[axis] * size % CACHE_LINE) return false;
+        if (region->strides[SOURCE][axis] * size > 4 * LONG_STRETCH) stretches *= extents[axis];
+    }
+    return filled == length && stretches <= most;
+}
+
+/* A core can ask for few lines at once, and streaming stores need all of those. The hardware's prefetcher can ask for many
+ * more, but follows only a few long stretches. So a sweep goes along as few stretches of the source as fill a line or two
+ * of the target. This gives the extents of those lines, if the box is a transposition that suits it. */
+static bool start_sweep(const worker *self, const box *region, int64_t *extents) {
+    const map *job = self->map;
+    const int64_t size = type_bytes(job->operands[TARGET].tensor.dtype);
+    if (!job->may_sweep || !region->axis_count || region->strides[SOURCE][0] == 1) return false;
+    if (((uintptr_t)self->data[TARGET] + (uintptr_t)(region->origins[TARGET] * size)) % CACHE_LINE) return false;
+    for (int i = SOURCE; i < job->operand_count; i++)
+        if (is_large(region, i) != (i == SOURCE)) return false;
+    return cut_target(region, size, 2 * CACHE_LINE, MOST_STRETCHES / 2, extents) || cut_target(region, size, CACHE_LINE, MOST_STRETCHES, extents);
+}
+
+/* Multiplies the extents in the source's order, while the target has at most `bytes` in them. */
+static void grow_along_source(const map *self, const box *region, int64_t *extents, int64_t bytes) {
+    axis_order order;
+    sort_axes(&order, region, SOURCE);
+    int64_t volume = type_bytes(self->operands[TARGET].tensor.dtype);
+    for (int axis = 0; axis < region->axis_count; axis++) volume *= extents[axis];
+    for (int place = 0; place < order.count; place++) {
+        int axis = order.axes[place];
+        int64_t steps = region->counts[axis] / extents[axis], taken = 1;
+        if (steps * volume <= bytes) taken = steps;
+        while (taken < steps && 2 * taken * volume <= bytes) taken *= 2;
+        extents[axis] *= taken;
+        volume *= taken;
+        if (taken < steps) return;
+    }
+}
+
 /* Two threads must never write the two halves of one byte. */
 static bool splits_bytes(const map *self, const box *region) {
     if (!is_nibble(self->operands[TARGET].tensor.dtype)) return false;
@@ -74,6 +119,7 @@ static bool splits_bytes(const map *self, const box *region) {
  * for the rows of main memory. Counts and places are in tiles, along the axes that have several. */
 typedef struct {
     int axis_count, axes[MAX_AXES];
+    int within[MAX_AXES]; /* the order of those axes inside a district */
     int64_t counts[MAX_AXES], district[MAX_AXES];
     int64_t corner[MAX_AXES], place[MAX_AXES]; /* of the current district, and of the current tile */
     int64_t districts_left;
@@ -87,14 +133,15 @@ static void go_to(tour *self, int operands, const box *region, const int64_t *ex
 }
 
 /* False if this thread has no share. */
-static bool start_tour(tour *self, const worker *walker, const box *region, const int64_t *extents) {
+static bool start_tour(tour *self, const worker *walker, const box *region, const int64_t *extents, bool sweeps) {
     const map *job = walker->map;
     int threads = walker->threads > 1 && splits_bytes(job, region) ? 1 : walker->threads;
     if (walker->thread >= threads) return false;
     int64_t district[MAX_AXES], total = 1;
     int64_t most = smaller(job->district_elements, footprint(region, TARGET) / (threads > 1 ? 16 * threads : 1));
     memcpy(district, extents, (size_t)region->axis_count * sizeof *extents);
-    if (most > job->tile_elements) grow_extents(job, region, district, most, most);
+    if (sweeps) grow_along_source(job, region, district, SWEPT_DISTRICT_BYTES);
+    else if (most > job->tile_elements) grow_extents(job, region, district, most, most);
     int count = 0;
     for (int axis = 0; axis < region->axis_count; axis++) {
         if (extents[axis] == region->counts[axis]) continue;
@@ -102,7 +149,10 @@ static bool start_tour(tour *self, const worker *walker, const box *region, cons
         self->counts[count] = region->counts[axis] / extents[axis];
         self->district[count] = district[axis] / extents[axis];
         total *= divide_up(self->counts[count], self->district[count]);
-        count++;
+        int place = count;
+        for (; sweeps && place && region->strides[SOURCE][self->axes[self->within[place - 1]]] > region->strides[SOURCE][axis]; place--)
+            self->within[place] = self->within[place - 1];
+        self->within[place] = count++;
     }
     self->axis_count = count;
     int64_t first = share_start(total, walker->thread, threads);
@@ -119,7 +169,8 @@ static bool start_tour(tour *self, const worker *walker, const box *region, cons
 
 /* False after the last tile. */
 static bool next_tile(tour *self, int operands, const box *region, const int64_t *extents) {
-    for (int k = 0; k < self->axis_count; k++) {
+    for (int place = 0; place < self->axis_count; place++) {
+        int k = self->within[place];
         bool goes_on = self->place[k] + 1 < smaller(self->counts[k], self->corner[k] + self->district[k]);
         go_to(self, operands, region, extents, k, goes_on ? self->place[k] + 1 : self->corner[k]);
         if (goes_on) return true;
@@ -132,19 +183,19 @@ static bool next_tile(tour *self, int operands, const box *region, const int64_t
     }
 }
 
-static __attribute__((noinline)) void walk_tiles(const worker *self, const box *region, const int64_t *extents) {
+static __attribute__((noinline)) void walk_tiles(const worker *self, const box *region, const int64_t *extents, bool sweeps) {
     const map *job = self->map;
     int operands = job->operand_count;
     tour route;
-    if (!start_tour(&route, self, region, extents)) return;
+    if (!start_tour(&route, self, region, extents, sweeps)) return;
     tile_plan plan;
-    plan_tile(&plan, self, region, extents);
-    bool looks_ahead = job->looks_ahead && route.axis_count;
+    plan_tile(&plan, self, region, extents, sweeps);
+    bool looks_ahead = job->looks_ahead && !plan.prefetches && route.axis_count;
     if (looks_ahead) plan_lookahead(&plan, region, extents);
     for (bool goes_on = true; goes_on;) {
         for (int i = 0; i < operands; i++) plan.feeds[i].origin = route.origins[i];
         goes_on = next_tile(&route, operands, region, extents);
-        for (int i = 0; i < operands && job->prefetches; i++) plan.feeds[i].ahead = goes_on ? route.origins[i] - plan.feeds[i].origin : 0;
+        for (int i = 0; i < operands && plan.prefetches; i++) plan.feeds[i].ahead = goes_on ? route.origins[i] - plan.feeds[i].origin : 0;
         if (looks_ahead) look_ahead(&plan, route.origins);
         run_tile(&plan);
         prefetch_some(&plan.upcoming, MAX_LINES);
@@ -155,8 +206,14 @@ static __attribute__((noinline)) void walk_tiles(const worker *self, const box *
 void walk_box(const worker *self, box *region) {
     int64_t extents[MAX_AXES], counts[MAX_AXES];
     int operands = self->map->operand_count, axis_count = region->axis_count;
-    for (int axis = 0; axis < axis_count; axis++) extents[axis] = 1;
-    grow_extents(self->map, region, extents, self->map->tile_elements, self->map->ample_elements);
+    bool sweeps = start_sweep(self, region, extents);
+    if (sweeps) {
+        int64_t room = self->map->tile_elements * type_bytes(self->map->operands[TARGET].tensor.dtype);
+        grow_along_source(self->map, region, extents, smaller(room, SWEPT_TILE_BYTES));
+    } else {
+        for (int axis = 0; axis < axis_count; axis++) extents[axis] = 1;
+        grow_extents(self->map, region, extents, self->map->tile_elements, self->map->ample_elements);
+    }
     for (int axis = 0; axis < axis_count; axis++) {
         counts[axis] = region->counts[axis];
         int64_t rest = counts[axis] % extents[axis], kept = counts[axis] - rest;
@@ -167,6 +224,6 @@ void walk_box(const worker *self, box *region) {
         for (int i = 0; i < operands; i++) region->origins[i] -= kept * region->strides[i][axis];
         region->counts[axis] = kept;
     }
-    walk_tiles(self, region, extents);
+    walk_tiles(self, region, extents, sweeps);
     for (int axis = 0; axis < axis_count; axis++) region->counts[axis] = counts[axis];
 }

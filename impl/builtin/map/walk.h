@@ -67,7 +67,7 @@ typedef struct {
     const map *map;
     int64_t row_length, row_count;
     bool moves_only; /* the source's `arrange` goes straight to the target */
-    bool streams;
+    bool streams, prefetches;
     prefetch_queue upcoming;
     int64_t line_count, segment_lines;
     uintptr_t lines[MAX_LINES];
@@ -80,7 +80,7 @@ size_t feed_bytes(int type, int64_t tile_elements);
 
 void walk_range(const worker *self, const int64_t *starts, const int64_t *ends);
 void walk_box(const worker *self, box *region); /* its axes are in the target's order, fastest first */
-void plan_tile(tile_plan *plan, const worker *self, const box *region, const int64_t *extents);
+void plan_tile(tile_plan *plan, const worker *self, const box *region, const int64_t *extents, bool sweeps);
 void plan_lookahead(tile_plan *plan, const box *region, const int64_t *extents);
 void look_ahead(tile_plan *plan, const int64_t *origins); /* queues the tile at these origins */
 void run_tile(tile_plan *plan);

@@ -287,11 +287,12 @@ static verdict create_bias_gradient(const planner *plan, const placed *gradient)
     return product->lacks_memory ? NO_MEMORY : copy_out(plan, &sums, LCTS_BIAS);
 }
 
-/* Whether each position of dst reads just the same position of src, and both are dense. */
+/* Whether each position of dst reads just the same position of src, both are dense, and the panels are whole. */
 static bool is_one_matrix_product(const planner *plan) {
     const lcts_tensor *src = plan->given->tensors[LCTS_SRC], *dst = plan->given->tensors[LCTS_DST];
     lcts_tensor dense_src = image_layout(src, LCTS_F32, 1), dense_dst = image_layout(dst, LCTS_F32, 1);
-    bool fits = plan->layer.groups == 1 && is_laid_out_as(src, &dense_src) && is_laid_out_as(dst, &dense_dst);
+    bool fits = plan->layer.groups == 1 && plan->layer.outputs % plan->width == 0 && is_laid_out_as(src, &dense_src) &&
+                is_laid_out_as(dst, &dense_dst);
     for (int dim = 0; dim < SPATIAL_DIMS; dim++) {
         kernel_axis axis = plan->layer.axes[dim];
         fits &= axis.taps == 1 && axis.stride == 1 && !axis.padding;
@@ -317,7 +318,7 @@ static verdict multiply_images(const planner *plan) {
 static verdict create_weights_gradient(const planner *plan) {
     const layer *shape = &plan->layer;
     lcts_tensor **tensors = plan->given->tensors;
-    if (is_one_matrix_product(plan) && shape->outputs % plan->width == 0) return multiply_images(plan);
+    if (is_one_matrix_product(plan)) return multiply_images(plan);
     placed source, gradient;
     REQUIRE(place_source(plan, LCTS_SRC, &source));
     /* In blocks, a panel's positions lie together; but each group must then start a block. */
