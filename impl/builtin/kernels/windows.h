@@ -7,28 +7,37 @@ INLINE vf folded(fold_kind kind, vf so_far, vf x, vf weight) {
     return multiply_add(x, kind == FOLD_SQUARES ? x : weight, so_far);
 }
 
-/* So many vectors of each output at a time. The last of them overlap those before, so there is no tail. */
-INLINE void fold_vectors(fold_kind kind, int type, int vectors, const taps *along, const uint8_t *from, size_t step,
-                         float *out, size_t count) {
-    const int64_t *starts = along->starts, *positions = along->positions;
-    const float *weights = along->weights;
-    size_t size = (size_t)type_bytes(type), stretch = (size_t)vectors * LANES, last = count - stretch;
-    for (const int64_t *end = starts + along->outputs; starts < end; starts++, out += count) {
-        for (size_t i = 0;; i = i + stretch < last ? i + stretch : last) {
-            vf results[4];
-            vi winners[4];
-            UNROLLED for (int v = 0; v < vectors; v++) results[v] = fold_start(kind), winners[v] = splat_int(0);
-            for (int64_t entry = starts[0], stop = starts[1]; entry < stop; entry++) {
-                const uint8_t *tap = from + ((size_t)positions[entry] * step + i) * size;
-                UNROLLED for (int v = 0; v < vectors; v++) {
-                    vf x = load_as_f32(tap + (size_t)v * LANES * size, type);
-                    if (kind == FOLD_WINNER) winners[v] = choose(x > results[v], splat_int((int32_t)entry), winners[v]);
-                    results[v] = folded(kind, results[v], x, (vf)load_repeated(weights + entry));
-                }
-            }
-            UNROLLED for (int v = 0; v < vectors; v++) store(out + i + v * LANES, kind == FOLD_WINNER ? winners[v] : (vi)results[v]);
-            if (i >= last) break;
+/* Some vectors of one output, whose taps are the entries from `first` to `stop`. */
+INLINE void fold_stretch(fold_kind kind, int type, int vectors, taps along, int64_t first, int64_t stop, const uint8_t *from,
+                         size_t step, float *out) {
+    size_t size = (size_t)type_bytes(type);
+    vf results[4];
+    vi winners[4];
+    UNROLLED for (int v = 0; v < vectors; v++) results[v] = fold_start(kind), winners[v] = splat_int(0);
+    for (int64_t entry = first; entry < stop; entry++) {
+        const uint8_t *tap = from + (size_t)along.positions[entry] * step * size;
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            vf x = load_as_f32(tap + (size_t)v * LANES * size, type);
+            if (kind == FOLD_WINNER) winners[v] = choose(x > results[v], splat_int((int32_t)entry), winners[v]);
+            results[v] = folded(kind, results[v], x, (vf)load_repeated(along.weights + entry));
         }
+    }
+    UNROLLED for (int v = 0; v < vectors; v++) store(out + v * LANES, kind == FOLD_WINNER ? winners[v] : (vi)results[v]);
+}
+
+/* So many vectors of each output at a time. The last of them overlap those before, so there is no tail. */
+INLINE void fold_vectors(fold_kind kind, int type, int vectors, const taps *given, const uint8_t *from, size_t step,
+                         float *out, size_t count) {
+    const taps along = *given;
+    const size_t size = (size_t)type_bytes(type), stretch = (size_t)vectors * LANES, last = count - stretch;
+    const bool ends_short = vectors == 4 && count % stretch && count % stretch <= LANES;
+    for (const int64_t *starts = along.starts, *end = starts + along.outputs; starts < end; starts++, out += count) {
+        const int64_t first = starts[0], stop = starts[1];
+        for (size_t i = 0;; i = i + stretch < last ? i + stretch : last) {
+            fold_stretch(kind, type, vectors, along, first, stop, from + i * size, step, out + i);
+            if (i + (ends_short ? LANES : 0) >= last) break;
+        }
+        if (ends_short) fold_stretch(kind, type, 1, along, first, stop, from + (count - LANES) * size, step, out + count - LANES);
     }
 }
 
