@@ -21,7 +21,10 @@ finish plan_finish(const problem *given, int64_t columns) {
                    .scales_columns = has_scales(given, LCTS_WEIGHTS) && fields->scale_masks[LCTS_WEIGHTS]};
     bool fits = type == LCTS_U8 || type == LCTS_S8 || type == LCTS_S32 || type == LCTS_F32 || type == LCTS_BF16;
     fits &= !(fields->shifted >> LCTS_WEIGHTS & 1) && (!bias || is_f32_row(bias, columns));
-    fits &= !fields->post_op_count || (fields->post_op_count == 1 && read_clamp(&self, given->post_ops));
+    const lcts_post_op *next = given->post_ops, *end = next + fields->post_op_count;
+    if (next < end && next->kind == LCTS_POST_SUM && !next->dtype) self.sum = next++;
+    if (next < end && read_clamp(&self, next)) next++;
+    fits &= next == end;
     static const int images[] = {LCTS_SRC, LCTS_DST};
     for (int i = 0; i < 2; i++) {
         if (fields->scaled >> images[i] & 1) fits &= !fields->scale_masks[images[i]];
@@ -47,6 +50,7 @@ void finish_panel(const kernels *isa, const finish *self, int64_t column, finish
     if (self->scales_columns) panel.scales = (const float *)self->buffers[LCTS_SCALES + LCTS_WEIGHTS] + column;
     else panel.scale *= scale_of(self, LCTS_WEIGHTS);
     if (self->has_bias) panel.bias = (const float *)self->buffers[LCTS_BIAS] + self->bias_offset + column;
+    if (self->sum) panel.adds_old = true, panel.old_scale = self->sum->alpha, panel.old_zero_point = (float)self->sum->zero_point;
     panel.low = self->low, panel.high = self->high;
     panel.divisor = scale_of(self, LCTS_DST);
     panel.zero_point = (float)zero_point_of(self, LCTS_DST);

@@ -11,8 +11,9 @@ typedef struct {
     uint32_t scaled, shifted; /* by argument, as in the problem */
     bool scales_columns, has_bias;
     int64_t bias_offset;
-    float low, high;      /* of a relu or a clip */
-    void *const *buffers; /* by slot; set at each execution */
+    const lcts_post_op *sum; /* NULL if there is none */
+    float low, high;         /* of a relu or a clip after that */
+    void *const *buffers;    /* by slot; set at each execution */
 } finish;
 
 /* Its type is 0 unless it can do all that the problem asks. The caller has seen to it that scales are f32, that zero

@@ -105,7 +105,8 @@ typedef struct {
     int columns;              /* of C */
 } listed_tile;
 
-/* to = clamp((sums - src zero point * column sums) * scale * scales + bias) / divisor + zero point */
+/* to = clamp((sums - src zero point * column sums) * scale * scales + bias + old) / divisor + zero point,
+ * where old = old scale * (to - old zero point) if it is added. */
 typedef struct {
     const uint32_t *sums, *column_sums; /* rows of a panel's width; the second may be NULL */
     uint8_t *to;
@@ -113,7 +114,8 @@ typedef struct {
     int columns, type;      /* u8, s8, s32, f32 or bf16 */
     const float *scales, *bias; /* NULL, or a value for each column */
     int32_t src_zero_point;
-    float scale, low, high, divisor, zero_point;
+    bool adds_old;
+    float scale, old_scale, old_zero_point, low, high, divisor, zero_point;
 } finished_panel;
 
 /* to = (from - zero point) * scale, for some rows of a panel. The two panels may be one if both are f32. */
@@ -132,6 +134,7 @@ typedef struct kernels {
     /* [from][to], for the pairs that need no f32 in between or would lose bits in it; otherwise NULL. */
     convert_kernel *direct[TYPE_COUNT][TYPE_COUNT];
     convert_kernel *s8_to_s16, *u8_to_s16;
+    convert_kernel *s8_to_offset_u8; /* adds 128 */
 
     void (*repeat)(float value, float out[MAX_LANES]);
 

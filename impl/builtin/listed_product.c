@@ -46,6 +46,36 @@ static uint8_t *address(const listed_call *call, const listed_operand *of, int64
     return buffer ? buffer + of->origin + group * of->group_step + panel * of->panel_step : NULL;
 }
 
+/* The sums of B's columns over the tile's stretches, as its product with a row of ones. */
+static void sum_columns(const listed_product *self, listed_tile tile, uint32_t *sums) {
+    uint8_t ones[MAX_PANEL_WIDTH];
+    memset(ones, 1, sizeof ones);
+    if (self->kind == LISTED_S16_S8) memcpy(ones, (int16_t[]){1, 1}, 4);
+    memset(sums, 0, MAX_PANEL_WIDTH * sizeof *sums);
+    const sum_stretch *parts = tile.stretches, *end = parts + tile.stretch_count;
+    tile.a = ones, tile.a_step = 0, tile.c = (uint8_t *)sums, tile.start = NULL;
+    tile.rows = &(listed_row){0, 0}, tile.row_count = tile.stretch_count = 1;
+    for (; parts < end; parts++) {
+        tile.stretches = &(sum_stretch){0, parts->b, parts->words};
+        self->isa->listed[self->kind](&tile);
+    }
+}
+
+/* sum((a - z) b) = sum(a b) - z sum(b). The last term is the same for all the rows of a run. */
+static void run_shifted_tile(const listed_product *self, listed_tile tile, uint32_t zero_point) {
+    uint32_t sums[MAX_PANEL_WIDTH], start[MAX_PANEL_WIDTH] = {0};
+    size_t count = (size_t)tile.columns;
+    sum_columns(self, tile, sums);
+    if (tile.start) {
+        self->isa->subtract_products(start, sums, zero_point, sums, 0, count);
+        tile.start = (const uint8_t *)start;
+    } else {
+        for (ptrdiff_t i = 0; i < tile.row_count; i++)
+            self->isa->subtract_products((uint32_t *)(tile.c + tile.rows[i].c), sums, zero_point, sums, 0, count);
+    }
+    self->isa->listed[self->kind](&tile);
+}
+
 static void run_panel(const listed_call *call, int thread, int64_t band, int64_t group, int64_t panel) {
     static const float zeros[MAX_PANEL_WIDTH];
     static const sum_stretch none;
@@ -56,6 +86,7 @@ static void run_panel(const listed_call *call, int thread, int64_t band, int64_t
                         .columns = (int)smaller(width, self->columns - panel * width)};
     const uint8_t *start = self->bias.slot >= 0 ? address(call, &self->bias, group, panel) : (const uint8_t *)zeros;
     uint8_t *c = address(call, &self->c, group, panel), *sums = self->finish.type ? call->work + thread * band_bytes(self) : c;
+    uint32_t zero_point = (uint32_t)self->shift + (self->has_zero_point ? *(uint32_t *)call->buffers[LCTS_ZERO_POINTS + LCTS_SRC] : 0);
     for (int64_t index = band ? ends[band - 1] : 0; index < ends[band]; index++) {
         const listed_run *run = (const listed_run *)self->runs.items + index;
         tile.c = sums + run->c;
@@ -64,7 +95,8 @@ static void run_panel(const listed_call *call, int thread, int64_t band, int64_t
         tile.row_count = run->row_count;
         tile.stretch_count = run->stretch_count;
         tile.stretches = run->stretch_count ? (const sum_stretch *)self->stretches.items + run->first_stretch : &none;
-        self->isa->listed[self->kind](&tile);
+        if (zero_point) run_shifted_tile(self, tile, zero_point);
+        else self->isa->listed[self->kind](&tile);
     }
     if (!self->finish.type) return;
     finish last = self->finish;

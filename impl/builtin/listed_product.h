@@ -32,6 +32,9 @@ typedef struct {
     listed_operand a, b, c;
     listed_operand bias; /* f32 values that start the sums of each row; its slot is -1 if they start at 0 */
     ptrdiff_t a_step, b_step;
+    /* Integers of A stand for themselves less this shift, and less the single s32 zero point of src if it has one. */
+    int32_t shift;
+    bool has_zero_point;
     bool bands_add_up; /* each band adds to the same rows of C, instead of having rows of its own */
 
     /* With a finish, C is dst, whose rows lie `row_bytes` apart. The listed rows are then those of a single panel of sums,

@@ -33,6 +33,15 @@ INLINE void copy_row(uint8_t *to, const uint8_t *packed, size_t row, size_t byte
     else memcpy(to, packed + row * whole, bytes);
 }
 
+/* Vector `index` of a row of `bytes`. */
+INLINE vf load_old(const uint8_t *row, size_t index, size_t bytes, int type) {
+    const size_t size = (size_t)(LANES * type_bytes(type)), start = index * size;
+    if (start + size <= bytes) return load_as_f32(row + start, type);
+    uint8_t lanes[VECTOR_BYTES] = {0};
+    if (start < bytes) memcpy(lanes, row + start, bytes - start);
+    return load_as_f32(lanes, type);
+}
+
 /* Four vectors are converted together, from as many rows as it takes. The last row may be done more than once.
  * With the reciprocal, the clamp keeps values within what the stores of bytes can saturate. */
 INLINE void finish_rows(const finished_panel *given, const finishing *with, int vectors, int type, unscaling way) {
@@ -47,6 +56,12 @@ INLINE void finish_rows(const finished_panel *given, const finishing *with, int 
             int j = i % vectors;
             vu sum = (vu)load(panel.sums + (smaller(first + i / vectors, panel.rows - 1) * TILE_VECTORS + j) * LANES);
             x[i] = multiply_add(to_float((vi)(sum - (vu)with->offsets[j])), with->scales[j], with->bias[j]);
+        }
+        if (panel.adds_old) UNROLLED for (int i = 0; i < 4; i++) {
+            vf old = load_old(panel.to + smaller(first + i / vectors, panel.rows - 1) * panel.stride, (size_t)(i % vectors), bytes, type);
+            x[i] = multiply_add(old - panel.old_zero_point, splat(panel.old_scale), x[i]);
+        }
+        UNROLLED for (int i = 0; i < 4; i++) {
             x[i] = unscale(minimum(with->high, maximum(with->low, x[i])), with, way);
             codes[i] = round_to_int(x[i]);
         }

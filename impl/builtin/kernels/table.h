@@ -41,6 +41,7 @@ const kernels KERNELS = {
     .to_sticky_f32 = {[LCTS_S32] = sticky_from_s32, [LCTS_S64] = sticky_from_s64, [LCTS_F64] = sticky_from_f64},
     .s8_to_s16 = s8_to_s16,
     .u8_to_s16 = u8_to_s16,
+    .s8_to_offset_u8 = s8_to_offset_u8,
 
     BINARY_ALGORITHMS(BINARY_ENTRY) ELTWISE_ALGORITHMS(ELTWISE_ENTRY)
     .repeat = repeat,

@@ -60,5 +60,6 @@ PLAIN_CONVERSION(sticky_from_s64, int64_t, float, sticky_s64(x))
 PLAIN_CONVERSION(sticky_from_s32, int32_t, float, sticky_s32(x))
 PLAIN_CONVERSION(s8_to_s16, int8_t, int16_t, x)
 PLAIN_CONVERSION(u8_to_s16, uint8_t, int16_t, x)
+PLAIN_CONVERSION(s8_to_offset_u8, int8_t, uint8_t, x + 128)
 
 #define WIDE_PAIRS(X) X(F64, S64) X(F64, S32) X(S64, F64) X(S64, S32) X(S32, F64) X(S32, S64) X(S8, U8) X(U8, S8)

@@ -34,11 +34,21 @@ static placed in_scratch(const planner *plan, lcts_tensor tensor) {
     return (placed){tensor, add_temporary(plan->self, &roomy), type_bytes(tensor.dtype)};
 }
 
-/* Also subtracts src's zero points. */
+/* A single zero point is left to the product. */
+static bool has_varying_zero_points(const planner *plan) {
+    return has_zero_points(plan->given, LCTS_SRC) && (plan->given->fields.zero_point_masks[LCTS_SRC] || !plan->layer.integers);
+}
+
+/* VNNI multiplies u8 by s8, so an s8 src is read from a copy that is 128 higher. */
+static bool offsets_source(const planner *plan) {
+    return (plan->kind == LISTED_U8_S8 || plan->kind == LISTED_U8_S8_LANES) && plan->given->tensors[LCTS_SRC]->dtype == LCTS_S8;
+}
+
+/* Also subtracts src's zero points, if they vary. */
 static verdict copy_in(const planner *plan, int slot, lcts_tensor layout, placed *copy) {
     *copy = in_scratch(plan, layout);
     map *steps = new_map(plan->self->isa, &layout, copy->slot, plan->given->tensors[slot], slot, 1);
-    if (steps && slot == LCTS_SRC) add_zero_point_step(steps, plan->given, slot, LCTS_SUB);
+    if (steps && slot == LCTS_SRC && has_varying_zero_points(plan)) add_zero_point_step(steps, plan->given, slot, LCTS_SUB);
     return add_map(plan->self, steps);
 }
 
@@ -144,7 +154,7 @@ static listed_product *layer_product(const planner *plan, int64_t columns) {
 
 typedef struct {
     convert_kernel *widen;
-    int from, to, threads;
+    int from, to, bytes, threads; /* the bytes of an element that it writes */
     int64_t offset, count;
 } widening;
 
@@ -158,7 +168,7 @@ static void widen_share(const void *context, int thread, int threads) {
     const widening *plan = call->plan;
     int64_t first = share_start(plan->count, thread, threads), end = share_start(plan->count, thread + 1, threads);
     if (first == end) return;
-    plan->widen((uint8_t *)call->buffers[plan->from] + plan->offset + first, (int16_t *)call->buffers[plan->to] + first,
+    plan->widen((uint8_t *)call->buffers[plan->from] + plan->offset + first, (uint8_t *)call->buffers[plan->to] + first * plan->bytes,
                 (size_t)(end - first));
 }
 
@@ -167,28 +177,29 @@ static void run_widening(const void *plan, void *const *buffers, void *work) {
     run_team(((const widening *)plan)->threads, widen_share, &(widening_call){plan, buffers});
 }
 
-/* No map can make s16, which is not a type of the ABI. */
+/* No map can make s16, which is not a type of the ABI; nor offset bytes without a detour through f32. */
 static verdict widened_source(const planner *plan, placed *source) {
     placed bytes = as_given(plan, LCTS_SRC);
     lcts_tensor dense = image_layout(&bytes.tensor, bytes.tensor.dtype, 1);
     if (!is_laid_out_as(&bytes.tensor, &dense)) REQUIRE(copy_in(plan, LCTS_SRC, dense, &bytes));
-    *source = in_scratch(plan, image_layout(&dense, LCTS_F16, 1));
+    *source = in_scratch(plan, image_layout(&dense, offsets_source(plan) ? LCTS_U8 : LCTS_F16, 1));
     const kernels *isa = plan->self->isa;
     int64_t count = element_count(&dense);
     widening *step = malloc(sizeof *step);
+    convert_kernel *kernel = offsets_source(plan) ? isa->s8_to_offset_u8 : dense.dtype == LCTS_U8 ? isa->u8_to_s16 : isa->s8_to_s16;
     if (step)
-        *step = (widening){dense.dtype == LCTS_U8 ? isa->u8_to_s16 : isa->s8_to_s16, bytes.slot, source->slot,
+        *step = (widening){kernel, bytes.slot, source->slot, source->bytes,
                            useful_threads(plan->given->fields.threads, count, THREAD_ELEMENTS), bytes.tensor.offset, count};
     return add_loop(plan->self, run_widening, step, free, 0);
 }
 
 static verdict place_source(const planner *plan, int slot, placed *source) {
-    if (plan->kind == LISTED_S16_S8) return widened_source(plan, source);
+    if (plan->kind == LISTED_S16_S8 || offsets_source(plan)) return widened_source(plan, source);
     *source = as_given(plan, slot);
     int type = has_byte_weights(plan->kind) ? source->tensor.dtype : plan->layer.integers ? LCTS_S32 : LCTS_F32;
     int lanes = plan->self->isa->vector_bytes / 4;
     bool overreads = plan->depthwise ? plan->layer.groups % lanes : plan->layer.inputs % channels_in_word(plan->kind);
-    bool is_shifted = slot == LCTS_SRC && has_zero_points(plan->given, slot);
+    bool is_shifted = slot == LCTS_SRC && has_varying_zero_points(plan);
     if (has_channels_last(&source->tensor, type) && !overreads && !is_shifted) return ACCEPTED;
     return copy_in(plan, slot, image_layout(&source->tensor, type, 1), source);
 }
@@ -232,7 +243,7 @@ static verdict add_epilogue(const planner *plan, const placed *sums, const lcts_
     return add_map(plan->self, steps);
 }
 
-/* The rows of dst must be evenly spaced. A zero point of src is subtracted before the product. */
+/* The rows of dst must be evenly spaced. The sums have the zero points of src subtracted already. */
 static finish layer_finish(const planner *plan) {
     const lcts_tensor *dst = plan->given->tensors[LCTS_DST];
     lcts_tensor dense = image_layout(dst, dst->dtype, 1);
@@ -262,6 +273,8 @@ static verdict create_image(const planner *plan, int from, int to) {
     product->a = image_operand(plan, &source, depth, plan->depthwise);
     product->b = weights_operand(plan, &weights);
     product->c = image_operand(plan, &sums, columns, true);
+    product->shift = offsets_source(plan) ? 128 : 0;
+    product->has_zero_point = has_zero_points(given, LCTS_SRC) && !has_varying_zero_points(plan);
     product->finish = last;
     product->row_bytes = shape->groups * columns * sums.bytes;
     if (starts_at_bias) product->bias = (listed_operand){LCTS_BIAS, first_offset(bias) * 4, columns * 4, plan->width * 4};
@@ -366,9 +379,9 @@ static void resolve_layouts(const planner *plan) {
 static listed_kind choose_kind(const planner *plan) {
     if (!plan->layer.integers) return plan->depthwise ? LISTED_F32_LANES : LISTED_F32;
     /* Less its zero point, a value may outgrow s16. */
-    if (has_zero_points(plan->given, LCTS_SRC)) return plan->depthwise ? LISTED_S32_LANES : LISTED_S32;
+    if (has_varying_zero_points(plan)) return plan->depthwise ? LISTED_S32_LANES : LISTED_S32;
     bool is_unsigned = plan->given->tensors[LCTS_SRC]->dtype == LCTS_U8;
-    if (is_unsigned && plan->self->isa->tile[DOT_U8_S8]) return plan->depthwise ? LISTED_U8_S8_LANES : LISTED_U8_S8;
+    if (plan->self->isa->tile[DOT_U8_S8]) return plan->depthwise ? LISTED_U8_S8_LANES : LISTED_U8_S8;
     return !plan->depthwise ? LISTED_S16_S8 : is_unsigned ? LISTED_U8_LANES : LISTED_S8_LANES;
 }
 
