@@ -20,10 +20,10 @@ def outcomes_in(folder):
     return {name: letter for r in Results(folder).records() for name, letter in zip(r.ids, r.outcomes, strict=True)}
 
 
-def compiled_and_run(source, folder, *flags):
+def compiled_and_run(source, folder, *flags, seconds=None):
     command = ["cc", "-std=c11", "-Wall", "-Wextra", "-Werror", "-xc", "-", "-xnone", "-o", folder / "repro", *flags]
     subprocess.run(command, input=source, text=True, check=True)
-    return subprocess.run([folder / "repro"], capture_output=True, text=True)
+    return subprocess.run([folder / "repro"], capture_output=True, text=True, timeout=seconds)
 
 
 def onednn_flags():

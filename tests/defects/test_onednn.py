@@ -1,6 +1,7 @@
 """Each defect that the docs list is real: its C program fails, and the library's own reference agrees with us."""
 
 import re
+import subprocess
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -20,7 +21,13 @@ ROOT = Path(__file__).parents[2]
 ROW = re.compile(r"^\|(.*)\| `?([^ `]+)`? \| `([^`]+=[^`]+)` \|$", re.M)
 PAGE = (ROOT / "docs" / "defects.md").read_text()
 ROWS, COUNTED = ROW.findall(PAGE), ROW.findall(PAGE.partition("## Differences from our rules")[0])
-ONLY_ON = {"Only on SSE4.1": "sse41", "Only on AVX-512": "avx512_core", "Only on AMX": "avx10_1_512_amx"}
+ONLY_ON = {
+    "Only on SSE4.1": "sse41",
+    "Only on AVX-512": "avx512_core",
+    "Only with VNNI": "avx512_core_vnni",
+    "Only on AMX": "avx10_1_512_amx",
+}
+SECONDS_OF_A_HANG = 2
 UNLESS_THE_CPU_HAS = {"Without AVX-512 in the CPU": "avx512f", "without BF16 in the CPU": "avx512_bf16"}
 WAIVERS = parse_waivers("waivers", (ROOT / "waivers" / "onednn-3.13.4.toml").read_text())
 
@@ -28,8 +35,8 @@ WAIVERS = parse_waivers("waivers", (ROOT / "waivers" / "onednn-3.13.4.toml").rea
 @pytest.fixture(scope="module")
 def worker_for():
     @cache
-    def started(spec, isa):
-        worker = stack.enter_context(Worker(Settings(spec, isa)))
+    def started(spec, isa, **settings):
+        worker = stack.enter_context(Worker(Settings(spec, isa, **settings)))
         try:
             assert worker.capabilities.isa == isa
         except MissingIsa:
@@ -49,7 +56,7 @@ def test_a_listed_defect_is_real_and_waived(onednn, worker_for, tmp_path, text, 
     case, isa = parse_case(name), next((isa for words, isa in ONLY_ON.items() if words in text), "avx2")
     if any(words in text and flag in Path("/proc/cpuinfo").read_text() for words, flag in UNLESS_THE_CPU_HAS.items()):
         pytest.skip("this host has the instruction")
-    library = worker_for(onednn, isa)
+    library = worker_for(onednn, isa, timeout=SECONDS_OF_A_HANG) if "never returns" in text else worker_for(onednn, isa)
     assert library.capabilities.version == "3.13.4"
     failure = first_failure(library, case)
     assert failure
@@ -57,8 +64,12 @@ def test_a_listed_defect_is_real_and_waived(onednn, worker_for, tmp_path, text, 
     assert WaiverIndex(WAIVERS).covering(failure)
 
     program = reproducer("onednn", case, library.capabilities, isa, failure)
-    done = compiled_and_run(program, tmp_path, *onednn_flags())
-    assert done.returncode < 0 if failure["outcome"] == "crashed" else done.returncode == 1
+    if failure["outcome"] == "timed_out":
+        with pytest.raises(subprocess.TimeoutExpired):
+            compiled_and_run(program, tmp_path, *onednn_flags(), seconds=SECONDS_OF_A_HANG)
+    else:
+        done = compiled_and_run(program, tmp_path, *onednn_flags())
+        assert done.returncode < 0 if failure["outcome"] == "crashed" else done.returncode == 1
 
     has_second_opinion = case.op in ("binary", "inner_product", "matmul", "convolution")
     if case.op in ("pooling", "resampling", "lrn"):  # their reference kernels have faults of their own with views
