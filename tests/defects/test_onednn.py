@@ -10,6 +10,7 @@ import pytest
 
 from layoutcts.cases.registry import parse_case
 from layoutcts.errors import MissingIsa
+from layoutcts.plan.families import ListedFamily
 from layoutcts.results.waivers import WaiverIndex, parse_waivers
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker
@@ -76,6 +77,12 @@ def test_a_listed_defect_is_real_and_waived(onednn, worker_for, tmp_path, text, 
         has_second_opinion = not any(tensor.is_view or tensor.strides for tensor in case.tensors.values())
     if has_second_opinion and kernel not in ("none", "ref:any", "ref_int8:any"):
         assert first_failure(worker_for("python:second_opinion:Reference", isa), case) is None
+
+
+@pytest.mark.parametrize(("channels", "outcome"), [(19, "p"), (65537, "u")])
+def test_only_a_large_group_norm_of_rank_2_is_declined(onednn, worker_for, channels, outcome):
+    case = parse_case(f"group_norm.inference/src=f32:ba:2x{channels}/dst=f32:ba:2x{channels}")
+    assert worker_for(onednn, "avx2").run(ListedFamily("probe", (case,))).outcomes == outcome
 
 
 @pytest.mark.parametrize("isa", ["sse41", "avx2", "avx512_core"])

@@ -1,6 +1,7 @@
 """Layer, group and batch normalisation in oneDNN."""
 
 from functools import partial
+from math import prod
 from typing import Any, NamedTuple
 
 from layoutcts.adapters.onednn import calls, passes
@@ -30,6 +31,7 @@ from layoutcts.formats.tags import Dims
 from layoutcts.formats.tensor import ANY, Tensor, dense, dims_text
 from layoutcts.runner.protocol import Unsupported
 
+_MOST_ELEMENTS_AT_RANK_2 = 4096  # of a group normalisation, whose time grows with their square
 _FLAG_BITS = {"G": 0x1, "C": 0x2, "H": 0x4, "R": 0x8, "A": 0x10, "M": 0x20}
 _LETTERS = {"layer_norm": "GCHM", "group_norm": "GCH", "batch_norm": "GCHRA"}
 _FAR_STRIDE = 2**28
@@ -115,8 +117,16 @@ def _type_argument(case: Case, *roles: str) -> Argument:
     return enumerator(name, DTYPES[name].code)
 
 
+def _check_time(case: Case) -> None:
+    """The smaller ones still run, and show what is wrong with that rank."""
+    dims = case.tensors["src"].dims
+    if case.op == "group_norm" and len(dims) == 2 and prod(dims) > _MOST_ELEMENTS_AT_RANK_2:
+        raise Unsupported("oneDNN documents no group normalisation of rank 2, and takes minutes over a large one")
+
+
 def _call(case: Case) -> Call:
     _check_implied_tensors(case)
+    _check_time(case)
     name, is_backward = f"{case.op}alization", case.variant == BACKWARD
     own = [calls.dim(case.params["groups"])] if case.op == "group_norm" else []
     suffix = ""
