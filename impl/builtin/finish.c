@@ -5,9 +5,10 @@
 #include "layout.h"
 
 /* A relu makes NaN of minus infinity, where a clamp gives 0; but an integer may stand for NaN in any way. */
-static bool read_clamp(finish *self, const lcts_post_op *post_op) {
+static bool read_activation(finish *self, const lcts_post_op *post_op) {
     if (post_op->kind != LCTS_POST_ELTWISE) return false;
     if (post_op->algorithm == LCTS_RELU && post_op->alpha == 0 && is_integer(self->type)) self->low = 0;
+    else if (post_op->algorithm == LCTS_RELU) self->relu = post_op;
     else if (post_op->algorithm == LCTS_CLIP || post_op->algorithm == LCTS_CLIP_V2) self->low = post_op->alpha, self->high = post_op->beta;
     else return false;
     return true;
@@ -23,7 +24,7 @@ finish plan_finish(const problem *given, int64_t columns) {
     fits &= !(fields->shifted >> LCTS_WEIGHTS & 1) && (!bias || is_f32_row(bias, columns));
     const lcts_post_op *next = given->post_ops, *end = next + fields->post_op_count;
     if (next < end && next->kind == LCTS_POST_SUM && !next->dtype) self.sum = next++;
-    if (next < end && read_clamp(&self, next)) next++;
+    if (next < end && read_activation(&self, next)) next++;
     fits &= next == end;
     static const int images[] = {LCTS_SRC, LCTS_DST};
     for (int i = 0; i < 2; i++) {
@@ -44,13 +45,14 @@ static int32_t zero_point_of(const finish *self, int argument) {
 }
 
 void finish_panel(const kernels *isa, const finish *self, int64_t column, finished_panel panel) {
-    panel.type = self->type;
+    panel.type = self->type, panel.sums_floats = self->sums_floats;
     panel.src_zero_point = zero_point_of(self, LCTS_SRC);
     panel.scale = scale_of(self, LCTS_SRC);
     if (self->scales_columns) panel.scales = (const float *)self->buffers[LCTS_SCALES + LCTS_WEIGHTS] + column;
     else panel.scale *= scale_of(self, LCTS_WEIGHTS);
     if (self->has_bias) panel.bias = (const float *)self->buffers[LCTS_BIAS] + self->bias_offset + column;
     if (self->sum) panel.adds_old = true, panel.old_scale = self->sum->alpha, panel.old_zero_point = (float)self->sum->zero_point;
+    if (self->relu) panel.has_relu = true, panel.slope = self->relu->alpha;
     panel.low = self->low, panel.high = self->high;
     panel.divisor = scale_of(self, LCTS_DST);
     panel.zero_point = (float)zero_point_of(self, LCTS_DST);

@@ -1,5 +1,5 @@
-/* Takes the s32 sums of a product to dst while they are in cache, a panel at a time. It covers the attributes of a usual
- * quantised layer; any others are left to a map after the product. */
+/* Takes the sums of a product to dst while they are in cache, a panel at a time. It covers the attributes of a usual
+ * layer; any others are left to a map after the product. */
 #ifndef LCTS_FINISH_H
 #define LCTS_FINISH_H
 
@@ -9,11 +9,12 @@
 typedef struct {
     int type; /* of dst; 0 if the product keeps its sums as they are */
     uint32_t scaled, shifted; /* by argument, as in the problem */
-    bool scales_columns, has_bias;
+    bool sums_floats, scales_columns, has_bias;
     int64_t bias_offset;
-    const lcts_post_op *sum; /* NULL if there is none */
-    float low, high;         /* of a relu or a clip after that */
-    void *const *buffers;    /* by slot; set at each execution */
+    const lcts_post_op *sum;  /* NULL if there is none */
+    const lcts_post_op *relu; /* likewise; unless it is done as a clamp */
+    float low, high;          /* of a clamp */
+    void *const *buffers;     /* by slot; set at each execution */
 } finish;
 
 /* Its type is 0 unless it can do all that the problem asks. The caller has seen to it that scales are f32, that zero

@@ -34,6 +34,16 @@ typedef struct {
     int type;
 } typed_values;
 
+/* The steps that are cheap enough for their trips through memory to matter. */
+typedef enum { NO_LINK, LINK_ADD, LINK_SUB, LINK_MUL, LINK_DIV, LINK_MAX, LINK_MIN, LINK_SUM, LINK_RELU, LINK_CLIP } link_kind;
+
+typedef struct {
+    link_kind kind;
+    typed_values operand; /* not for the last two kinds */
+    const float *scale;   /* NULL, or a vector that multiplies the operand first */
+    float alpha, beta;
+} chain_link;
+
 /* How a matrix tile multiplies. Each takes 32-bit words of A, which hold one, two or four steps of the sum. */
 typedef enum {
     DOT_F32,
@@ -108,14 +118,14 @@ typedef struct {
 /* to = clamp((sums - src zero point * column sums) * scale * scales + bias + old) / divisor + zero point,
  * where old = old scale * (to - old zero point) if it is added. */
 typedef struct {
-    const uint32_t *sums, *column_sums; /* rows of a panel's width; the second may be NULL */
+    const uint32_t *sums, *column_sums; /* s32 or f32, in rows of a panel's width; the second may be NULL */
     uint8_t *to;
     ptrdiff_t rows, stride; /* bytes between the rows of `to` */
     int columns, type;      /* u8, s8, s32, f32 or bf16 */
     const float *scales, *bias; /* NULL, or a value for each column */
     int32_t src_zero_point;
-    bool adds_old;
-    float scale, old_scale, old_zero_point, low, high, divisor, zero_point;
+    bool sums_floats, adds_old, has_relu; /* the relu comes before the clamp */
+    float scale, old_scale, old_zero_point, slope, low, high, divisor, zero_point;
 } finished_panel;
 
 /* to = (from - zero point) * scale, for some rows of a panel. The two panels may be one if both are f32. */
@@ -151,8 +161,9 @@ typedef struct kernels {
     /* A short cut for s8 or u8 throughout, or NULL. Needs at least a vector of elements. */
     void (*byte_binary[LCTS_SELECT + 1])(byte_values a, byte_values b, uint8_t *out, size_t count, bool is_signed);
 
-    /* A short cut for the types in the mask, or NULL. Needs at least four vectors of f32's worth of elements. */
+    /* Short cuts for the types in the mask, or NULL. They need at least four vectors of f32's worth of elements. */
     void (*mixed_binary[LCTS_SELECT + 1])(typed_values a, typed_values b, uint8_t *out, int type, size_t count);
+    void (*mixed_chain)(typed_values source, const chain_link *links, int link_count, uint8_t *out, int type, size_t count);
     uint32_t mixed_types;
 
     fold_kernel *fold[TYPE_COUNT]; /* NULL but for FOLDED_TYPES */

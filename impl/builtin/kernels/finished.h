@@ -1,8 +1,9 @@
-/* From a panel of s32 sums to dst, in registers. */
+/* From a panel of sums to dst, in registers. */
 
 /* What a row's vectors are combined with. */
 typedef struct {
     vi offsets[TILE_VECTORS];
+    vi used[TILE_VECTORS]; /* the other lanes hold anything, and a subnormal would be slow */
     vf scales[TILE_VECTORS], bias[TILE_VECTORS];
     vf low, high, divisor, reciprocal, zero_point;
 } finishing;
@@ -25,12 +26,16 @@ INLINE vf unscale(vf x, const finishing *with, unscaling way) {
 
 /* The rows in `packed` lie `whole` bytes apart, which is known when compiling. */
 INLINE void copy_row(uint8_t *to, const uint8_t *packed, size_t row, size_t bytes, size_t whole) {
-    if (bytes == whole) copy_piece(to, packed + row * whole, whole);
+    const size_t start = row * whole;
 #ifdef HAS_PERMUTES
-    else if (whole <= VECTOR_BYTES)
-        store_masked((uint8_t *)((uintptr_t)to - row * whole), load(packed), ((UINT64_C(1) << bytes) - 1) << row * whole);
+    if (bytes < whole && whole <= VECTOR_BYTES) {
+        const size_t place = start % VECTOR_BYTES;
+        store_masked((uint8_t *)((uintptr_t)to - place), load(packed + start - place), ((UINT64_C(1) << bytes) - 1) << place);
+        return;
+    }
 #endif
-    else memcpy(to, packed + row * whole, bytes);
+    if (bytes >= whole) copy_piece(to, packed + start, whole);
+    else memcpy(to, packed + start, bytes);
 }
 
 /* Vector `index` of a row of `bytes`. */
@@ -52,15 +57,16 @@ INLINE void finish_rows(const finished_panel *given, const finishing *with, int 
         vf x[4];
         vi codes[4];
         uint8_t packed[4 * VECTOR_BYTES];
-        UNROLLED for (int i = 0; i < 4; i++) {
-            int j = i % vectors;
-            vu sum = (vu)load(panel.sums + (smaller(first + i / vectors, panel.rows - 1) * TILE_VECTORS + j) * LANES);
-            x[i] = multiply_add(to_float((vi)(sum - (vu)with->offsets[j])), with->scales[j], with->bias[j]);
-        }
+        UNROLLED for (int i = 0; i < 4; i++)
+            codes[i] = load(panel.sums + (smaller(first + i / vectors, panel.rows - 1) * TILE_VECTORS + i % vectors) * LANES);
+        if (panel.sums_floats) UNROLLED for (int i = 0; i < 4; i++) x[i] = (vf)(codes[i] & with->used[i % vectors]);
+        else UNROLLED for (int i = 0; i < 4; i++) x[i] = to_float((vi)((vu)codes[i] - (vu)with->offsets[i % vectors]));
+        UNROLLED for (int i = 0; i < 4; i++) x[i] = multiply_add(x[i], with->scales[i % vectors], with->bias[i % vectors]);
         if (panel.adds_old) UNROLLED for (int i = 0; i < 4; i++) {
             vf old = load_old(panel.to + smaller(first + i / vectors, panel.rows - 1) * panel.stride, (size_t)(i % vectors), bytes, type);
             x[i] = multiply_add(old - panel.old_zero_point, splat(panel.old_scale), x[i]);
         }
+        if (panel.has_relu) UNROLLED for (int i = 0; i < 4; i++) x[i] = leaky(x[i], splat(panel.slope));
         UNROLLED for (int i = 0; i < 4; i++) {
             x[i] = unscale(minimum(with->high, maximum(with->low, x[i])), with, way);
             codes[i] = round_to_int(x[i]);
@@ -73,9 +79,9 @@ INLINE void finish_rows(const finished_panel *given, const finishing *with, int 
     }
 }
 
-INLINE void finish_bytes(const finished_panel *panel, const finishing *with, int type, unscaling way) {
+INLINE void finish_columns(const finished_panel *panel, const finishing *with, int type, unscaling way) {
     if (TILE_VECTORS > 2 && panel->columns <= LANES) finish_rows(panel, with, 1, type, way);
-    else if (panel->columns <= 2 * LANES) finish_rows(panel, with, 2, type, way);
+    else if (TILE_VECTORS > 2 && panel->columns <= 2 * LANES) finish_rows(panel, with, 2, type, way);
     else finish_rows(panel, with, TILE_VECTORS, type, way);
 }
 
@@ -86,6 +92,7 @@ static void finish_sums(const finished_panel *panel) {
                       .reciprocal = splat(1 / panel->divisor), .zero_point = splat(panel->zero_point)};
     UNROLLED for (int j = 0; j < TILE_VECTORS; j++) {
         if (panel->column_sums) with.offsets[j] = (vi)((vu)load(panel->column_sums + j * LANES) * (uint32_t)panel->src_zero_point);
+        with.used[j] = ~last_lanes((j + 1) * LANES - panel->columns);
         with.scales[j] = load_columns(panel->scales, j * LANES, panel->columns, 1) * panel->scale;
         with.bias[j] = load_columns(panel->bias, j * LANES, panel->columns, 0);
     }
@@ -93,17 +100,17 @@ static void finish_sums(const finished_panel *panel) {
     bool is_power_of_two = is_moderate && !(load_word(&size) & 0x7FFFFF);
     if (type_bytes(type) == 1 && (is_power_of_two || (is_moderate && FUSES_MULTIPLY_ADD))) {
         with.low = clamp(with.low, -bound, bound), with.high = clamp(with.high, -bound, bound);
-        if (is_power_of_two && type == LCTS_U8) finish_bytes(panel, &with, LCTS_U8, BY_RECIPROCAL);
-        else if (is_power_of_two) finish_bytes(panel, &with, LCTS_S8, BY_RECIPROCAL);
-        else if (type == LCTS_U8) finish_bytes(panel, &with, LCTS_U8, BY_REFINED_RECIPROCAL);
-        else finish_bytes(panel, &with, LCTS_S8, BY_REFINED_RECIPROCAL);
+        if (is_power_of_two && type == LCTS_U8) finish_columns(panel, &with, LCTS_U8, BY_RECIPROCAL);
+        else if (is_power_of_two) finish_columns(panel, &with, LCTS_S8, BY_RECIPROCAL);
+        else if (type == LCTS_U8) finish_columns(panel, &with, LCTS_U8, BY_REFINED_RECIPROCAL);
+        else finish_columns(panel, &with, LCTS_S8, BY_REFINED_RECIPROCAL);
         return;
     }
 #define FINISH_AS(TYPE, way) finish_rows(panel, &with, TILE_VECTORS, LCTS_##TYPE, way)
     if (type == LCTS_U8) FINISH_AS(U8, BY_DIVISION);
     else if (type == LCTS_S8) FINISH_AS(S8, BY_DIVISION);
     else if (type == LCTS_S32) is_power_of_two ? FINISH_AS(S32, BY_RECIPROCAL) : FINISH_AS(S32, BY_DIVISION);
-    else if (type == LCTS_F32) is_power_of_two ? FINISH_AS(F32, BY_RECIPROCAL) : FINISH_AS(F32, BY_DIVISION);
+    else if (type == LCTS_F32) is_power_of_two ? finish_columns(panel, &with, LCTS_F32, BY_RECIPROCAL) : FINISH_AS(F32, BY_DIVISION);
     else is_power_of_two ? FINISH_AS(BF16, BY_RECIPROCAL) : FINISH_AS(BF16, BY_DIVISION);
 #undef FINISH_AS
 }

@@ -65,6 +65,7 @@ const kernels KERNELS = {
     .move[MOVE_PACK] = move_pack,
 #if LANES > 1
     BYTE_ALGORITHMS(BYTE_ENTRY) BINARY_ALGORITHMS(MIXED_ENTRY)
+    .mixed_chain = mixed_chain,
     .mixed_types = 0 MIXED_TYPES(TYPE_BIT),
     .move[MOVE_STREAM] = move_stream,
     .move[MOVE_TRANSPOSE] = move_transpose,

@@ -108,20 +108,35 @@ static void convert_segment(const segment *self) {
     isa->from_f32[to](between, locate(self, target), self->count);
 }
 
-/* How a segment is computed. The last two are short cuts for a single binary step. */
-typedef enum { CONVERTS, IN_FLOATS, IN_BYTES, IN_REGISTERS } method;
+static link_kind link_for(const tile_plan *plan, const map_step *step) {
+    static const link_kind binary[LCTS_SELECT + 1] = {[LCTS_ADD] = LINK_ADD, [LCTS_SUB] = LINK_SUB, [LCTS_MUL] = LINK_MUL,
+                                                      [LCTS_DIV] = LINK_DIV, [LCTS_MAX] = LINK_MAX, [LCTS_MIN] = LINK_MIN};
+    if (step->scale && plan->feeds[step->scale].access != CONSTANT) return NO_LINK;
+    if (step->kind == LCTS_POST_BINARY) return binary[step->algorithm];
+    if (step->kind == LCTS_POST_SUM) return LINK_SUM;
+    if (step->kind != LCTS_POST_ELTWISE) return NO_LINK;
+    return step->algorithm == LCTS_RELU ? LINK_RELU : step->algorithm == LCTS_CLIP || step->algorithm == LCTS_CLIP_V2 ? LINK_CLIP : NO_LINK;
+}
+
+/* How a segment is computed. The last three are short cuts: two for a single binary step, and one for cheap steps. */
+typedef enum { CONVERTS, IN_FLOATS, IN_BYTES, IN_REGISTERS, IN_A_CHAIN } method;
 
 static method choose_method(const tile_plan *plan) {
     const map *job = plan->map;
     const map_step *step = &job->steps[0];
     if (!job->step_count) return CONVERTS;
-    if (job->step_count > 1 || step->kind != LCTS_POST_BINARY || step->scale || plan->row_length < job->isa->vector_bytes)
-        return IN_FLOATS;
     uint32_t types = 0;
     for (int i = 0; i < job->operand_count; i++) types |= 1u << plan->feeds[i].type;
-    if (job->isa->byte_binary[step->algorithm] && (types == 1u << LCTS_S8 || types == 1u << LCTS_U8)) return IN_BYTES;
-    bool mixes = job->isa->mixed_binary[step->algorithm] && types != 1u << LCTS_F32 && !(types & ~job->isa->mixed_types);
-    return mixes ? IN_REGISTERS : IN_FLOATS;
+    bool is_one_step = job->step_count == 1 && !step->scale;
+    if (plan->row_length < job->isa->vector_bytes || types & ~job->isa->mixed_types || (is_one_step && types == 1u << LCTS_F32))
+        return IN_FLOATS;
+    if (is_one_step && step->kind == LCTS_POST_BINARY) {
+        if (job->isa->byte_binary[step->algorithm] && (types == 1u << LCTS_S8 || types == 1u << LCTS_U8)) return IN_BYTES;
+        return job->isa->mixed_binary[step->algorithm] ? IN_REGISTERS : IN_FLOATS;
+    }
+    for (int i = 0; i < job->step_count; i++)
+        if (!link_for(plan, &job->steps[i])) return IN_FLOATS;
+    return IN_A_CHAIN;
 }
 
 INLINE byte_values read_bytes(const segment *self, int operand, uint8_t *repeated) {
@@ -154,6 +169,19 @@ static void combine_mixed(const segment *self) {
                                              locate(self, target), target->type, self->count);
 }
 
+static void run_chain(const segment *self) {
+    const map *job = self->plan->map;
+    const feed *target = &self->plan->feeds[TARGET];
+    chain_link links[MAX_STEPS];
+    for (int i = 0; i < job->step_count; i++) {
+        const map_step *step = &job->steps[i];
+        links[i] = (chain_link){.kind = link_for(self->plan, step), .alpha = step->alpha, .beta = step->beta};
+        if (step->kind != LCTS_POST_ELTWISE) links[i].operand = read_typed(self, step->operand);
+        if (step->scale) links[i].scale = read_floats(self, step->scale, NULL).data;
+    }
+    self->isa->mixed_chain(read_typed(self, SOURCE), links, job->step_count, locate(self, target), target->type, self->count);
+}
+
 /* Whether a row has to be cut into segments that fit the buffers and the stages of repeating inputs. */
 static bool needs_segments(const tile_plan *plan, method way) {
     const map *job = plan->map;
@@ -179,6 +207,7 @@ void compute_rows(tile_plan *plan) {
             if (plan->segment_lines) prefetch_some(&plan->upcoming, plan->segment_lines * (int64_t)self.count / SEGMENT);
             if (way == IN_BYTES) combine_bytes(&self);
             else if (way == IN_REGISTERS) combine_mixed(&self);
+            else if (way == IN_A_CHAIN) run_chain(&self);
             else if (way == IN_FLOATS) compute_segment(&self);
             else convert_segment(&self);
         }

@@ -247,8 +247,10 @@ static verdict add_epilogue(const planner *plan, const placed *sums, const lcts_
 static finish layer_finish(const planner *plan) {
     const lcts_tensor *dst = plan->given->tensors[LCTS_DST];
     lcts_tensor dense = image_layout(dst, dst->dtype, 1);
-    if (!plan->layer.integers || !is_laid_out_as(dst, &dense)) return (finish){0};
+    bool has_work = plan->layer.integers || has_attributes(plan->given) || dst->dtype != LCTS_F32;
+    if (plan->layer.pass != LCTS_FORWARD || !has_work || !is_laid_out_as(dst, &dense)) return (finish){0};
     finish found = plan_finish(plan->given, dst->dims[1]);
+    found.sums_floats = !plan->layer.integers;
     found.shifted &= ~(1u << LCTS_SRC);
     return found;
 }
@@ -259,8 +261,8 @@ static verdict create_image(const planner *plan, int from, int to) {
     const layer *shape = &plan->layer;
     int64_t columns = to == LCTS_DST ? shape->outputs : shape->inputs, depth = to == LCTS_DST ? shape->inputs : shape->outputs;
     const lcts_tensor *bias = to == LCTS_DST ? given->tensors[LCTS_BIAS] : NULL;
-    bool starts_at_bias = !shape->integers && !given->fields.scaled && is_f32_row(bias, shape->groups * columns);
     finish last = layer_finish(plan);
+    bool starts_at_bias = !last.type && !shape->integers && !given->fields.scaled && is_f32_row(bias, shape->groups * columns);
     bool has_epilogue = !last.type && (shape->integers || has_attributes(given) || (bias && !starts_at_bias));
     placed source, weights, sums = as_given(plan, to);
     REQUIRE(place_source(plan, from, &source));
