@@ -72,6 +72,7 @@ static void move_run(const move *plan, const uint8_t *from, uint8_t *to, int pha
     else if (run == 64) copy_pieces(plan, from, to, 64, 64);
     else if (run > 64) copy_pieces(plan, from, to, run, 64);
     else if (run > 16) copy_pieces(plan, from, to, run, 16);
+    else if (run > 8) copy_pieces(plan, from, to, run, 8);
     else if (run > 4) copy_pieces(plan, from, to, run, 4);
     else copy_pieces(plan, from, to, 3, 2);
 }

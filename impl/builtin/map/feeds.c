@@ -169,6 +169,22 @@ static void plan_detour(tile_plan *plan, const tile_shape *shape, const int64_t 
     plan->row_length = plan->row_count = 0;
 }
 
+/* The elements go into a stage of whole blocks whose padding stays zero, so the target is written once and in runs. */
+static void plan_padded_blocks(tile_plan *plan, const worker *self, const tile_shape *shape, const int64_t *from, const int64_t *to) {
+    feed *target = &plan->feeds[TARGET], *source = &plan->feeds[SOURCE];
+    move_axis axes[MAX_MOVE_AXES] = {{self->block, 1, 1}};
+    int64_t staged[MAX_MOVE_AXES] = {1}, step = self->block;
+    int count = 1;
+    for (int i = self->filled > 1; i < shape->count; step *= shape->extents[i++])
+        axes[count++] = (move_axis){shape->extents[i], staged[i] = step, to[i]};
+    plan_arranging(plan->map, source, shape, from, staged);
+    plan_move(&target->arrange, axes, count, type_bytes(target->type), plan->map->isa, target->table);
+    target->stage = memset(source->stage, 0, (size_t)(step * type_bytes(target->type)));
+    target->access = source->access = STAGED;
+    plan->moves_only = plan->streams = false;
+    plan->row_length = plan->row_count = 0;
+}
+
 static bool can_stream(const move *plan, bool sweeps) { return plan->kind == MOVE_RUN && plan->run >= (sweeps ? CACHE_LINE : STREAMED_RUN); }
 
 /* A core that would rather sweep loses more on the ends of short runs than it gains, unless they are whole lines. */
@@ -230,6 +246,10 @@ void plan_tile(tile_plan *plan, const worker *self, const box *region, const int
         int64_t from[MAX_MOVE_AXES], to[MAX_MOVE_AXES];
         tile_strides(&shape, SOURCE, from);
         tile_strides(&shape, TARGET, to);
+        if (self->block) {
+            plan_padded_blocks(plan, self, &shape, from, to);
+            return;
+        }
         plan_arranging(job, source, &shape, from, to);
         move *only = &source->arrange;
         if (!streams) {

@@ -119,6 +119,7 @@ typedef struct {
     int64_t zero_from[LCTS_MAX_RANK]; /* where the padding that is then left to zero starts */
     uint8_t *cleared;                 /* the whole target, if it is to be cleared first */
     int64_t cleared_bytes;
+    int last_block_dim; /* whose last block is written whole, and apart from the range; or -1 */
 } map_run;
 
 /* Whether every input has elements to read at all the indices below `end`. */
@@ -148,6 +149,32 @@ static bool extend_over_padding(map_run *run) {
         extended = true;
     }
     return extended;
+}
+
+/* A large copy from a source without such blocks, where only the target's innermost block has padding. */
+static bool plan_last_block(map_run *run) {
+    const map *self = run->map;
+    const lcts_tensor *target = &self->operands[TARGET].tensor, *source = &self->operands[SOURCE].tensor;
+    if (self->step_count || source->dtype != target->dtype || is_nibble(target->dtype) || !target->block_count) return false;
+    int dim = target->block_dims[target->block_count - 1];
+    int64_t block = target->block_sizes[target->block_count - 1], count = owned_count(target);
+    if (dim == SPACER || total_block(target, dim) != block || total_block(source, dim) > 1 || target->pad_lower[dim]) return false;
+    int64_t size = target->dims[dim], padded = round_up(size, block);
+    if (count != element_count(target) / size * padded || owned_extent(target, dim) != padded) return false;
+    if (count * type_bytes(target->dtype) <= CLEARED_BYTES || block > self->tile_elements || run->data[SOURCE] == run->data[TARGET]) return false;
+    run->last_block_dim = dim;
+    run->ends[dim] = padded - block;
+    return true;
+}
+
+static void write_last_block(const map_run *run, worker self) {
+    const lcts_tensor *target = &run->map->operands[TARGET].tensor;
+    int64_t starts[LCTS_MAX_RANK] = {0};
+    int dim = run->last_block_dim;
+    starts[dim] = run->ends[dim];
+    self.block = total_block(target, dim);
+    self.filled = target->dims[dim] - starts[dim];
+    walk_range(&self, starts, target->dims);
 }
 
 /* A target with no gaps, if it is small or mostly padding, is cleared whole beforehand. */
@@ -189,7 +216,7 @@ static void zero_padding(const map_run *run, worker self) {
 static void run_share(const void *context, int thread, int threads) {
     static const int64_t starts[LCTS_MAX_RANK];
     const map_run *run = context;
-    worker self = {run->map, run->data, run->scratch + (size_t)thread * run->map->thread_bytes, thread, threads};
+    worker self = {run->map, run->data, run->scratch + (size_t)thread * run->map->thread_bytes, thread, .threads = threads};
     if (run->cleared) {
         int64_t start = share_start(run->cleared_bytes, thread, threads);
         memset(run->cleared + start, 0, (size_t)(share_start(run->cleared_bytes, thread + 1, threads) - start));
@@ -197,7 +224,9 @@ static void run_share(const void *context, int thread, int threads) {
     }
     walk_range(&self, starts, run->ends);
     if (run->map->streams || run->map->may_sweep) run->map->isa->finish_streaming();
-    if (run->map->padding && !run->cleared) {
+    if (run->last_block_dim >= 0) {
+        write_last_block(run, self);
+    } else if (run->map->padding && !run->cleared) {
         wait_for_team(threads);
         zero_padding(run, self);
     }
@@ -210,9 +239,10 @@ void run_map(const map *self, void *const *buffers, void *scratch) {
     run.map = self;
     run.scratch = scratch;
     run.cleared = NULL;
+    run.last_block_dim = -1;
     for (int i = 0; i < self->operand_count; i++) run.data[i] = buffers[self->operands[i].argument];
     memcpy(run.ends, target->dims, sizeof run.ends);
     memcpy(run.zero_from, target->dims, sizeof run.zero_from);
-    if (self->padding && !extend_over_padding(&run)) plan_clearing(&run);
+    if (self->padding && !extend_over_padding(&run) && !plan_last_block(&run)) plan_clearing(&run);
     run_team(self->threads, run_share, &run);
 }

@@ -206,8 +206,12 @@ static __attribute__((noinline)) void walk_tiles(const worker *self, const box *
 void walk_box(const worker *self, box *region) {
     int64_t extents[MAX_AXES], counts[MAX_AXES];
     int operands = self->map->operand_count, axis_count = region->axis_count;
-    bool sweeps = start_sweep(self, region, extents);
-    if (sweeps) {
+    bool sweeps = !self->block && start_sweep(self, region, extents);
+    if (self->block) {
+        for (int axis = 0; axis < axis_count; axis++) extents[axis] = axis == 0 ? self->filled : 1;
+        int64_t most = self->map->tile_elements / self->block * self->filled;
+        grow_extents(self->map, region, extents, most, most);
+    } else if (sweeps) {
         int64_t room = self->map->tile_elements * type_bytes(self->map->operands[TARGET].tensor.dtype);
         grow_along_source(self->map, region, extents, smaller(room, SWEPT_TILE_BYTES));
     } else {

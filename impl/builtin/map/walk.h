@@ -13,6 +13,9 @@ typedef struct {
     uint8_t *const *data; /* by operand */
     uint8_t *scratch;
     int thread, threads;
+    /* If the range is the first `filled` elements of the target's innermost block, that block's size; otherwise 0.
+     * The rest of the block is then written too, as zeros. */
+    int64_t block, filled;
 } worker;
 
 /* Nested loops along which every operand has a constant stride. */
