@@ -1,11 +1,11 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_convolution.py, operation convolution, templates b561f34a1ef9, text 5ca69b36f171
+# file test_convolution.py, operation convolution, templates 40dc56546477, text 344f297f1ff5
 """The cases of convolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
 from layoutcts.generator import depth, layouts, post_op_chains, shapes, variations
 from layoutcts.generator.building import CaseBuilder
-from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode
+from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode, with_half_bytes
 from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique

@@ -1,11 +1,11 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_deconvolution.py, operation deconvolution, templates 888b14762a90, text 8616ab8e93d0
+# file test_deconvolution.py, operation deconvolution, templates 890173e13d8f, text 437681b2938f
 """The cases of deconvolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
 from layoutcts.generator import depth, layouts, post_op_chains, shapes, variations
 from layoutcts.generator.building import CaseBuilder
-from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode
+from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode, with_half_bytes
 from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique

@@ -1,11 +1,11 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_inner_product.py, operation inner_product, templates f2f099d3a9df, text f181c43f655a
+# file test_inner_product.py, operation inner_product, templates 2df3be542628, text 05ad11b588ec
 """The cases of inner_product. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
 from layoutcts.generator import depth, layouts, post_op_chains, shapes, variations
 from layoutcts.generator.building import CaseBuilder
-from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode
+from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode, with_half_bytes
 from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique

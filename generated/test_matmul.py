@@ -1,11 +1,11 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates a2dbe05b7e1c, text 41e407cf20bf
+# file test_matmul.py, operation matmul, templates 1461eca94651, text fc416f08ea9f
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
 from layoutcts.generator import depth, layouts, post_op_chains, shapes, variations
 from layoutcts.generator.building import CaseBuilder
-from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode
+from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode, with_half_bytes
 from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique

@@ -1,11 +1,11 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_prelu.py, operation prelu, templates a874df3bf844, text d6138cbf6b62
+# file test_prelu.py, operation prelu, templates a82cef250748, text f7d45495b6a2
 """The cases of prelu. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
 from layoutcts.generator import depth, layouts, post_op_chains, shapes, variations
 from layoutcts.generator.building import CaseBuilder
-from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode
+from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode, with_half_bytes
 from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique
@@ -358,6 +358,12 @@ def resolved_any(tags, dims, how, case):
 def types(mix, tags, how):
     """Every mix of types, with layouts and modes in rotation."""
     return build(tags, build.shape(tags), how, mix)
+
+
+@sweep(mix=with_half_bytes([*each(types=tables.types), *mixes(("f32", "bf16", "f16", "s32", "s8", "u8"), tables.types, ("f32", "s8"))]), tag=[row_major(3)], how=rotating(MODES, 2))
+def types__whole_bytes(mix, tag, how):
+    """The mixes with a 4-bit type again, row-major and on even sizes, since many backends take no others."""
+    return build(tag, build.shape(tag, shapes.exact_blocks), how, mix)
 
 
 @sweep(

@@ -1,11 +1,11 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_resampling.py, operation resampling, templates 81f20d29c060, text 34a04176e67f
+# file test_resampling.py, operation resampling, templates bfcdd2fb3bb0, text d2a2b3b12668
 """The cases of resampling. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
 from layoutcts.generator import depth, layouts, post_op_chains, shapes, variations
 from layoutcts.generator.building import CaseBuilder
-from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode
+from layoutcts.generator.modes import EXECUTIONS, PLAIN, SAME, crossed, each, mixes, mode, with_half_bytes
 from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique
@@ -346,6 +346,12 @@ def resolved_any(tags, dims, how, case):
 def types(mix, tags, how):
     """Every mix of types, with layouts and modes in rotation."""
     return build(tags, build.shape(tags), how, mix)
+
+
+@sweep(mix=with_half_bytes(mixes(tables.types, tables.types)), tag=[row_major(3)], how=rotating(MODES, 2))
+def types__whole_bytes(mix, tag, how):
+    """The mixes with a 4-bit type again, row-major and on even sizes, since many backends take no others."""
+    return build(tag, build.shape(tag, shapes.exact_blocks), how, mix)
 
 
 @sweep(

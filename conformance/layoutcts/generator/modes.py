@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
+from layoutcts.formats.dtypes import DTYPES
 from layoutcts.generator.sweeps import unique
 
 SAME = "same"  # in `repeats`: as large as the first
@@ -70,6 +71,11 @@ def crossed(*groups: Sequence[Mode] | Mode) -> list[Mode]:
 def mixes(*types: Sequence[str]) -> list[Mode]:
     """Every combination of a type for each slot."""
     return [_typed(" ".join(mix)) for mix in product(*types)]
+
+
+def with_half_bytes(some: Sequence[Mode]) -> list[Mode]:
+    """The mixes in which two elements of some type share a byte."""
+    return [mix for mix in some if any(DTYPES[name].bits < 8 for name in mix.settings["types"].split())]
 
 
 @cache  # the operations' sweeps list the same few thousand mixes
