@@ -55,6 +55,16 @@ def test_every_run_gives_the_same_text():
     assert check(np.sin, "f32: a b", **QUICK) == check(np.sin, "f32: a b", **QUICK)
 
 
+def test_no_longer_size_follows_a_slow_one():
+    def slow_when_long(x):
+        until = time.process_time() + (0 if x.shape[1] < 4000 else 0.11 if x.shape[1] < 60_000 else 1000)
+        while time.process_time() < until:
+            pass
+        return x + 1
+
+    assert check(slow_when_long, "f32: a b c", timeout=5).left_out_as_slow
+
+
 def test_a_hang_is_a_failure():
     message = failure_of(lambda x: x if x.flags.c_contiguous else time.sleep(60), "f32: 3 4", timeout=1)
     assert "it hangs" in message and "When x is" in message

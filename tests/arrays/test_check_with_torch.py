@@ -73,6 +73,20 @@ def test_a_gradient_that_is_only_rounding_noise_passes(torch):
     sizes = dict.fromkeys("bhsd", (2,))
     assert check(attention, *["f32: b h s d"] * 3, framework="torch", grad=True, sizes=sizes).passed
 
+    def batch_norm(x):
+        return torch.nn.functional.batch_norm(x, None, None, training=True)
+
+    for text in ("f32: 4 4 4", "f32: 64 7 2", "bf16: 9 2 49"):
+        assert check(batch_norm, text, framework="torch", grad=True).passed
+
+
+def test_a_gradient_that_is_wrong_only_for_a_broadcast_fails(torch):
+    def squares(x):
+        return x.square() if all(x.stride()) else x * x.detach()
+
+    with pytest.raises(AssertionError, match=r"When x is broadcast.*gradient of x"):
+        check(squares, "bf16: 9 49", framework="torch", grad=True)
+
 
 def test_a_gradient_may_be_split_among_elements_that_share_memory(torch):
     def windows(x):

@@ -147,7 +147,7 @@ class Examiner:
                 sample = plain.sample._replace(arrays=tuple(map(_through, plain.sample.arrays, repeating)))
                 if sample.call_for_repeating:
                     sample = sample._replace(call=sample.call_for_repeating(repeating))
-                baseline = self._first_call(sample, plain.written)
+                baseline = self._first_call(sample, plain)
                 if any(repeating[position] != DENSE for position in baseline.written):
                     raise Rejected("an argument that is written cannot share elements")
                 baseline.used_randomness = plain.used_randomness
@@ -163,7 +163,7 @@ class Examiner:
         best, best_share, rejection = None, 0.0, ""
         for sample in self.subject.samples(problem):
             try:
-                baseline = self._first_call(sample, [])
+                baseline = self._first_call(sample)
             except Rejected as error:
                 rejection = rejection or str(error)
                 continue
@@ -177,14 +177,15 @@ class Examiner:
             raise Rejected(rejection or "no values can be made for its arguments")
         return best
 
-    def _first_call(self, sample: Sample, also_written: Sequence[int]) -> Baseline:
+    def _first_call(self, sample: Sample, plain: Baseline | None = None) -> Baseline:
+        """`plain` is the same problem's, if this sample repeats its values."""
         try:
             seen = self.caller.dense(sample.call, sample.arrays)
         except CannotWrap as error:
             raise Rejected(str(error)) from None
         if seen.error:
             raise Rejected(seen.error)
-        written = sorted({*_written(sample, seen), *also_written})
+        written = sorted({*_written(sample, seen), *(plain.written if plain else ())})
         written = sorted(written + self._overwritten(sample, seen, written))
         if not seen.results and not any(map(seen.changed, range(len(sample.arrays)))):
             raise Rejected("it returns nothing and writes nothing")
@@ -192,9 +193,10 @@ class Examiner:
         tolerance = Tolerance(
             sample.arrays,
             outputs,
-            lambda moved: self.dense_outputs(sample, moved, written),
+            lambda moved: self.dense_outputs(plain.sample if plain else sample, moved, written),
             self.caller.framework.sum_eps,
             self._share,
+            plain.outputs if plain else None,
         )
         return Baseline(sample, seen, written, outputs, tolerance, fault=_memory_fault(sample.arrays, seen, written))
 

@@ -18,8 +18,8 @@ def dense_tensors(arrays: Sequence[Array], device: str = "cpu") -> list[Any]:
     return [torch.tensor(array.values).to(place, getattr(torch, array.element.library_name)) for array in arrays]
 
 
-def _summed_where_shared(gradient: Any, view: View) -> Any:
-    """Autograd may split a gradient in any way among elements that share memory. Only their sum is defined."""
+def _averaged_where_shared(gradient: Any, view: View) -> Any:
+    """Autograd may split a gradient in any way among elements that share memory. Only their mean is defined."""
     if gradient is None or view == DENSE:
         return gradient
     where = laid_out(view, tuple(gradient.shape))
@@ -27,7 +27,8 @@ def _summed_where_shared(gradient: Any, view: View) -> Any:
     element, values = TorchArrays().read(gradient)
     sums = np.zeros(where.size, np.result_type(values, np.float64))
     np.add.at(sums, places, values)
-    return dense_tensors([Array("", element, sums[places])])[0]
+    counts = np.bincount(places.reshape(-1))
+    return dense_tensors([Array("", element, sums[places] / counts[places])])[0]
 
 
 def with_gradients(sample: Sample, fixed: Sequence[int] = (), device: str = "cpu") -> Sample:
@@ -52,8 +53,8 @@ def with_gradients(sample: Sample, fixed: Sequence[int] = (), device: str = "cpu
         result, tracked = forward(tensors)
         inputs = [tensors[position] for position in varying]
         gradients = torch.autograd.grad(list(tracked.values()), inputs, tensors[count:], allow_unused=True)
-        summed = map(_summed_where_shared, gradients, (views[position] for position in varying))
-        return {"forward": result, **dict(zip(keys, summed, strict=True))}
+        averaged = map(_averaged_where_shared, gradients, (views[position] for position in varying))
+        return {"forward": result, **dict(zip(keys, averaged, strict=True))}
 
     unshared_call = partial(call, (DENSE,) * count)
 

@@ -139,15 +139,18 @@ class Schedule:
 
     def _long(self, home: Dims) -> Iterator[Dims]:
         sizes = [size for size in LADDER if size >= _LONG_FROM] if self._effort > 1 else _LONG_SIZES
+        types = min((problem.types for problem in self._done), default=())
         for position in range(self._count):
             shapes = [each for size in sizes for each in self._fitted(home, {position: size}, _LONG_ELEMENTS)]
-            if shapes and self._grows_steeply(home, position):
-                self.left_out_as_slow = True
-            else:
-                yield from shapes
+            is_steep = bool(shapes) and self._grows_steeply(home, position, types)
+            for shape in shapes:
+                # After a slow one, a longer one could take so long that it would pass for a hang.
+                if is_steep or self._is_too_slow(SizesAndTypes(shape, types)):
+                    self.left_out_as_slow = True
+                    break
+                yield shape
 
-    def _grows_steeply(self, home: Dims, position: int) -> bool:
-        types = min(problem.types for problem in self._done)
+    def _grows_steeply(self, home: Dims, position: int, types: tuple[str, ...]) -> bool:
         longer = next(self._fitted(home, {position: _PROBED_SIZES[1]}, _LONG_ELEMENTS), home)
         probes = [
             SizesAndTypes(self._subject.allowed(_with(longer, {position: size})), types) for size in _PROBED_SIZES

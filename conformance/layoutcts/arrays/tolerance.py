@@ -78,7 +78,11 @@ def _points_at_equal_values(got: Values, expected: Values, source: Values) -> bo
 
 
 class Tolerance:
-    """Around one dense result. `dense_outputs` calls the function on other values, and gives None if it raises."""
+    """Around one dense result. `dense_outputs` calls the function on other values, and gives None if it raises.
+
+    Repeated values can make a result cancel to nothing. So where a broadcast repeats them, `plain` is the
+    result without it, which shows the real scale.
+    """
 
     def __init__(
         self,
@@ -87,6 +91,7 @@ class Tolerance:
         dense_outputs: Callable[[Sequence[Array]], Outputs | None],
         sum_eps: float,
         share: float | None,
+        plain: Outputs | None,
     ) -> None:
         self._arrays, self._expected, self._dense_outputs = arrays, expected, dense_outputs
         self._eps = coarsest_eps(arrays, expected)
@@ -95,10 +100,13 @@ class Tolerance:
         sizes = [array.values.size for array in arrays]
         fewest = min((output.values.size or 1 for output in expected.values()), default=1)
         terms = max([max(sizes) // fewest, *(size for array in arrays for size in array.values.shape)])
-        self._sum_error = terms * min(self._eps, sum_eps) / 2
-        self._share = max(default_share(self._eps), self._sum_error) if share is None else share
+        error_per_term = min(self._eps, sum_eps) / 2
+        self._share = max(default_share(self._eps), terms * error_per_term) if share is None else share
+        # Equal terms all round the same way, even in a sum over several axes that no result's shape shows.
+        self._sum_error = (max(sizes) if plain else terms) * error_per_term
         self._spread: dict[str, Values] = {}
-        self._moves = self._measured_spreads()
+        self._related: list[Outputs] = []
+        self._moves = self._measured_spreads(plain)
 
     def difference(self, got: Outputs, from_reference: bool = False, moving: bool = True) -> Difference | None:
         """The first output that is wrong. A reference's results may have other types."""
@@ -127,10 +135,9 @@ class Tolerance:
         if own.element.eps:
             inputs = max(1.0, *(_largest(array.values) for array in self._arrays))
             magnitudes = np.nan_to_num(_magnitudes(expected), posinf=0)
-            largest, widest = _largest(expected, _OUTLIER * inputs), _largest(spread)
+            alike = [expected, *(outputs[name].values for outputs in self._related if name in outputs)]
+            largest = max(_largest(values, _OUTLIER * inputs) for values in alike)
             allowed = allowed + self._share * np.maximum(magnitudes, largest)
-            if widest >= largest:  # it is all rounding noise, which another kernel leaves in other elements
-                allowed = allowed + min(_SPREAD_FACTOR * widest, self._share * inputs)
         distance = _distance(got, expected)
         wrong = (distance > allowed) & ~(np.isinf(got) & _is_near_a_pole(expected, spread))
         if not wrong.any():
@@ -142,17 +149,20 @@ class Tolerance:
         text = f"{np.count_nonzero(wrong)} of {got.size} elements of {name} are wrong: {element}"
         return Difference(name, text, float(np.broadcast_to(allowed, got.shape)[at]), at)
 
-    def _measured_spreads(self) -> Iterator[bool]:
+    def _measured_spreads(self, plain: Outputs | None) -> Iterator[bool]:
         """Each step moves the inputs by a rounding error, and notes how far each result moves.
 
         This tells cancellation, singular matrices and results on the edge of a step from wrong ones.
         """
-        generator = np.random.default_rng(0)
+        generator, unmoved = np.random.default_rng(0), self._expected
+        if plain:  # the expected gradients are then means, in which moves and large values cancel
+            unmoved = self._dense_outputs(self._arrays) or unmoved
+            self._related = [plain, unmoved]
         for step in range(_MOVES if any(array.element.eps for array in self._arrays) else 0):
             moved = [self._moved(array, generator, together=step % 4 == 3) for array in self._arrays]
             for name, output in (self._dense_outputs(moved) or {}).items():
-                if name in self._expected:
-                    expected = self._expected[name].values
+                if name in unmoved:
+                    expected = unmoved[name].values
                     is_alike = output.values.shape == expected.shape
                     distance = _distance(output.values, expected) if is_alike else np.array(np.inf)
                     before = self._spread.get(name, np.zeros(()))
