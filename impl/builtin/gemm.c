@@ -343,8 +343,9 @@ static void finish_sums(const gemm_worker *self, int64_t panel) {
     const uint32_t *sums = panel_of_c(self, panel).data;
     finish_panel(product->isa, &product->finish, column,
                  (finished_panel){.sums = sums, .column_sums = rows < self->rows ? sums + rows * width : NULL,
-                                  .to = element(&product->c, self->row, column), .stride = product->c.row_stride * type_bytes(product->c.type),
-                                  .rows = rows, .columns = (int)smaller(width, product->n - column)});
+                                  .to = element(&product->c, self->row, column), .rows = rows,
+                                  .stride = product->c.row_stride * type_bytes(product->c.type),
+                                  .columns = (int)smaller(width, product->n - column)});
 }
 
 /* Multiplies the rows from self->row to `end_row` by some panels, a block of A at a time. */

@@ -185,7 +185,9 @@ static void plan_padded_blocks(tile_plan *plan, const worker *self, const tile_s
     plan->row_length = plan->row_count = 0;
 }
 
-static bool can_stream(const move *plan, bool sweeps) { return plan->kind == MOVE_RUN && plan->run >= (sweeps ? CACHE_LINE : STREAMED_RUN); }
+static bool can_stream(const move *plan, bool sweeps) {
+    return plan->kind == MOVE_RUN && plan->run >= (sweeps ? CACHE_LINE : STREAMED_RUN);
+}
 
 /* A core that would rather sweep loses more on the ends of short runs than it gains, unless they are whole lines. */
 static bool target_streams(const map *self, const tile_shape *shape, const feed *target) {

@@ -161,7 +161,8 @@ static bool plan_last_block(map_run *run) {
     if (dim == SPACER || total_block(target, dim) != block || total_block(source, dim) > 1 || target->pad_lower[dim]) return false;
     int64_t size = target->dims[dim], padded = round_up(size, block);
     if (count != element_count(target) / size * padded || owned_extent(target, dim) != padded) return false;
-    if (count * type_bytes(target->dtype) <= CLEARED_BYTES || block > self->tile_elements || run->data[SOURCE] == run->data[TARGET]) return false;
+    if (count * type_bytes(target->dtype) <= CLEARED_BYTES || block > self->tile_elements) return false;
+    if (run->data[SOURCE] == run->data[TARGET]) return false;
     run->last_block_dim = dim;
     run->ends[dim] = padded - block;
     return true;

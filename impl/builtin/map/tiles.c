@@ -86,7 +86,8 @@ static bool start_sweep(const worker *self, const box *region, int64_t *extents)
     if (((uintptr_t)self->data[TARGET] + (uintptr_t)(region->origins[TARGET] * size)) % CACHE_LINE) return false;
     for (int i = SOURCE; i < job->operand_count; i++)
         if (is_large(region, i) != (i == SOURCE)) return false;
-    return cut_target(region, size, 2 * CACHE_LINE, MOST_STRETCHES / 2, extents) || cut_target(region, size, CACHE_LINE, MOST_STRETCHES, extents);
+    return cut_target(region, size, 2 * CACHE_LINE, MOST_STRETCHES / 2, extents) ||
+           cut_target(region, size, CACHE_LINE, MOST_STRETCHES, extents);
 }
 
 /* Multiplies the extents in the source's order, while the target has at most `bytes` in them. */
