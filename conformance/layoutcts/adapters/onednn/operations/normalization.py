@@ -119,8 +119,8 @@ def _type_argument(case: Case, *roles: str) -> Argument:
 
 def _check_time(case: Case) -> None:
     """The smaller ones still run, and show what is wrong with that rank."""
-    dims = case.tensors["src"].dims
-    if case.op == "group_norm" and len(dims) == 2 and prod(dims) > _MOST_ELEMENTS_AT_RANK_2:
+    src = case.tensors.get("src")
+    if case.op == "group_norm" and src and len(src.dims) == 2 and prod(src.dims) > _MOST_ELEMENTS_AT_RANK_2:
         raise Unsupported("oneDNN documents no group normalisation of rank 2, and takes minutes over a large one")
 
 
