@@ -85,11 +85,11 @@ def test_only_a_large_group_norm_of_rank_2_is_declined(onednn, worker_for, chann
     assert worker_for(onednn, "avx2").run(ListedFamily("probe", (case,))).outcomes == outcome
 
 
-@pytest.mark.parametrize("isa", ["sse41", "avx2", "avx512_core"])
-def test_the_waivers_cover_quick(cli, onednn, worker_for, isa):
+@pytest.mark.parametrize(
+    ("isa", "shard"), [("sse41", "1/8"), ("avx2", "2/8"), ("avx512_core", "3/8"), ("avx512_core_vnni", "4/8")]
+)
+def test_the_waivers_cover_quick(cli, onednn, worker_for, isa, shard):
     worker_for(onednn, isa)
-    words = ("--isa", isa, "--profile", "quick", "--shard", "1/6", "--waivers", "waivers/onednn-3.13.4.toml")
-    if isa.startswith("avx512"):  # the other operations have failures there that are not traced
-        words += ("--op", "reorder,binary,graph")
+    words = ("--isa", isa, "--profile", "quick", "--shard", shard, "--waivers", "waivers/onednn-3.13.4.toml")
     done = cli("run", "--backend", onednn, "--jobs", 1, *words, cwd=ROOT)
     assert done.returncode == 0 and " waived" in done.stdout, done.stdout
