@@ -79,6 +79,14 @@ def test_a_listed_defect_is_real_and_waived(onednn, worker_for, tmp_path, text, 
         assert first_failure(worker_for("python:second_opinion:Reference", isa), case) is None
 
 
+def test_weights_that_are_halved_without_sums_are_no_false_alarm(onednn, worker_for, tmp_path):
+    case = parse_case("deconvolution.forward/src=s8:acb:1x1x1/weights=s8:any:1x1x1/dst=f32:acb:1x1x1/strides=2")
+    library = worker_for(onednn, "avx512_core")
+    assert library.run(ListedFamily("probe", (case,))).outcomes == "p"
+    program = reproducer("onednn", case, library.capabilities, "avx512_core", None)
+    assert compiled_and_run(program, tmp_path, *onednn_flags()).returncode == 0
+
+
 @pytest.mark.parametrize(("channels", "outcome"), [(19, "p"), (65537, "u")])
 def test_only_a_large_group_norm_of_rank_2_is_declined(onednn, worker_for, channels, outcome):
     case = parse_case(f"group_norm.inference/src=f32:ba:2x{channels}/dst=f32:ba:2x{channels}")

@@ -33,3 +33,13 @@ TRANSCENDENTAL: dict[str, Callable[[Values, float, float], Values]] = {
     "gelu_erf": lambda x, a, b: x / 2 * (1 + erf(x / math.sqrt(2))),
     "mish": lambda x, a, b: x * np.tanh(np.logaddexp(0, x)),
 }
+
+# Where those turn that may not be monotonic, given alpha.
+TURNING_POINTS: dict[str, Callable[[float], float]] = {
+    "elu": lambda a: 0,
+    "gelu_tanh": lambda a: -0.7524614,
+    "swish": lambda a: -1.2784645 / a if a else 0,
+    "pow": lambda a: 0,
+    "gelu_erf": lambda a: -0.7517915,
+    "mish": lambda a: -1.1924312,
+}

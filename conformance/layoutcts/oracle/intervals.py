@@ -16,7 +16,7 @@ from layoutcts.formats.dtypes import DTYPES
 from layoutcts.formats.numerics import Codes, Values, decode
 from layoutcts.formats.tags import Dims
 from layoutcts.oracle.arithmetic import UFUNCS, Arithmetic
-from layoutcts.oracle.eltwise import TRANSCENDENTAL, TRANSCENDENTAL_ERROR
+from layoutcts.oracle.eltwise import TRANSCENDENTAL, TRANSCENDENTAL_ERROR, TURNING_POINTS
 
 UNIT_ROUNDOFF = 2.0**-24
 NOWHERE = np.array(False)
@@ -73,10 +73,10 @@ def union(*options: Interval) -> Interval:
     return hull(ends, reduce(np.logical_or, (option.free for option in options)))
 
 
-def approximated(function: Callable[[Values], Values], x: Interval) -> Interval:
-    """A function that kernels approximate."""
-    # Inputs are a few roundings wide, so an extremum between the ends lies far inside the error budget.
-    ends = hull([function(end) for end in x.ends])
+def approximated(function: Callable[[Values], Values], x: Interval, turn: float | None = None) -> Interval:
+    """A function that kernels approximate. It is monotonic on either side of `turn`, or x is a few roundings wide."""
+    between = () if turn is None or x.low is x.high else (np.clip(turn, x.low, x.high),)
+    ends = hull([function(point) for point in (*x.ends, *between)])
     size = np.maximum(np.abs(ends.low), np.abs(ends.high))
     error = TRANSCENDENTAL_ERROR * np.maximum(size, 1)
     unbounded = ~(size < 2.0**126) | ~np.isfinite(x.low + x.high)
@@ -174,7 +174,9 @@ class Intervals(Arithmetic[Interval]):
         return hull([function(x.low), function(x.high)], x.free)
 
     def transcendental(self, algorithm: str, x: Interval, alpha: float, beta: float) -> Interval:
-        return approximated(lambda end: TRANSCENDENTAL[algorithm](end, alpha, beta), x)
+        # x may be wide, as after a tie that can go either way.
+        turn = TURNING_POINTS[algorithm](alpha) if algorithm in TURNING_POINTS else None
+        return approximated(lambda end: TRANSCENDENTAL[algorithm](end, alpha, beta), x, turn)
 
     def unscale(self, x: Interval, scale: Interval) -> Interval:
         quotient = self.binary("div", x, scale)

@@ -161,9 +161,12 @@ class OneDnnPrimitive(Primitive):
             self._arguments["dst"] = NUMBERS["dst"], compensated
 
     def _transparent(self, handle: Any, tensor: Tensor, size: int) -> Geometry | None:
-        """The resolved layout, unless sums that only oneDNN can make follow int8 data."""
-        geometry = self._backend.descriptors.geometry(handle)
-        return None if geometry and tensor.dtype == "s8" and size > geometry.size else geometry
+        """The resolved layout, unless int8 data is to be halved, or followed by sums that only oneDNN can make."""
+        descriptors = self._backend.descriptors
+        geometry = descriptors.geometry(handle)
+        if not geometry or tensor.dtype != "s8":
+            return geometry
+        return None if size > geometry.size or descriptors.has_hidden_flags(handle, len(tensor.dims)) else geometry
 
     def execute(self, buffers: Mapping[str, Buffer]) -> None:
         if WORKSPACE in buffers and (forward := BINDINGS[self._case.op].call(self._case).hint):

@@ -118,6 +118,13 @@ class Descriptors:
         offset = self._query(handle, _OFFSET, self._int64)
         return Geometry(dims, strides, tuple(zip(sizes, blocked, strict=True)), offset=offset)
 
+    def has_hidden_flags(self, handle: Any, rank: int) -> bool:
+        """Such as that for halved weights. No query shows them, but a descriptor with one cannot be permuted."""
+        if self._library.dnnl_memory_desc_permute_axes(self._out, handle, tuple(range(rank))) != SUCCESS:
+            return True
+        self._library.dnnl_memory_desc_destroy(self._out[0])
+        return False
+
     def padded_dims(self, handle: Any) -> Dims:
         return tuple(
             ffi.unpack(self._query(handle, _PADDED_DIMS, self._array), self._query(handle, _RANK, self._int32))

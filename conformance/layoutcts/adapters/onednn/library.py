@@ -33,6 +33,7 @@ int dnnl_memory_desc_create_with_strides(handle *, int, const int64_t *, int, co
 int dnnl_memory_desc_create_host_scalar(handle *, int);
 int dnnl_memory_desc_create_submemory(handle *, handle, const int64_t *, const int64_t *);
 int dnnl_memory_desc_query(handle, int, void *);
+int dnnl_memory_desc_permute_axes(handle *, handle, const int *);
 size_t dnnl_memory_desc_get_size(handle);
 int dnnl_memory_desc_destroy(handle);
 int dnnl_memory_create(handle *, handle, handle, uintptr_t);
