@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_deconvolution.py, operation deconvolution, templates 890173e13d8f, text 437681b2938f
+# file test_deconvolution.py, operation deconvolution, templates 6ddf5a3d728d, text ccff8884710d
 """The cases of deconvolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -233,6 +233,12 @@ def geometry__every_dim(geometry, dims, channels, tuned):
     """And on all of them at once, which is all that some kernels take."""
     is_costly = len(dims) > 5 and geometry[0] >= 5
     return tuned_layer(tuned, (1, 1, 1, 1, 2, 3) if is_costly else dims, channels, window(*geometry))
+
+
+@sweep(tuned=unique(EVERYWHERE), channels=[DENSE[1], DENSE[4], GROUPED[0]], image=((35,), (8, 4), (3, 4, 5)))
+def geometry__whole_image(tuned, channels, image):
+    """A kernel as large as the image, which a library may hand to its inner product."""
+    return tuned_layer(tuned, (2, 1, 1, *(1,) * len(image)), channels, window(image))
 
 
 @sweep(
