@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +25,11 @@ def compiled_and_run(source, folder, *flags, seconds=None):
     command = ["cc", "-std=c11", "-Wall", "-Wextra", "-Werror", "-xc", "-", "-xnone", "-o", folder / "repro", *flags]
     subprocess.run(command, input=source, text=True, check=True)
     return subprocess.run([folder / "repro"], capture_output=True, text=True, timeout=seconds)
+
+
+def defects_section(library):
+    page = (Path(__file__).parents[1] / "docs" / "defects.md").read_text()
+    return page.split(f"\n## {library}\n")[1].split("\n## ")[0]
 
 
 def onednn_flags():

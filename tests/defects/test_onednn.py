@@ -16,12 +16,12 @@ from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker
 from layoutcts.triage.repro import reproducer
 from layoutcts.triage.shrink import first_failure
-from support import compiled_and_run, onednn_flags
+from support import compiled_and_run, defects_section, onednn_flags
 
 ROOT = Path(__file__).parents[2]
 ROW = re.compile(r"^\|(.*)\| `?([^ `]+)`? \| `([^`]+=[^`]+)` \|$", re.M)
-PAGE = (ROOT / "docs" / "defects.md").read_text()
-ROWS, COUNTED = ROW.findall(PAGE), ROW.findall(PAGE.partition("## Differences from our rules")[0])
+PAGE = defects_section("oneDNN")
+ROWS, COUNTED = ROW.findall(PAGE), ROW.findall(PAGE.partition("### Differences from our rules")[0])
 ONLY_ON = {
     "Only on SSE4.1": "sse41",
     "Only on AVX-512": "avx512_core",

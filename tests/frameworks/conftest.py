@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import outcomes_in
+from support import defects_section, outcomes_in
 
 ROOT = Path(__file__).parents[2]
 
@@ -26,15 +26,17 @@ def run_cases(cli, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def check_page():
-    """Runs the examples of a backend's page. They show defects, so they hold for one release and ISA only."""
+def check_page(tmp_path_factory):
+    """Runs the examples of a library's defects, which hold for one release and ISA only."""
 
-    def check(name, release, isa=None):
+    def check(name, heading, release, isa=None):
         if version(name).partition("+")[0] != release:
             pytest.skip(f"the page is about {name} {release}")
+        examples = tmp_path_factory.mktemp(name) / "defects.md"
+        examples.write_text(defects_section(heading))
         script = (
             f"import doctest, layoutcts.backends; layoutcts.backends.load({name!r})({isa!r});"
-            f"failed, tried = doctest.testfile('docs/{name}.md', module_relative=False); assert tried and not failed"
+            f"failed, tried = doctest.testfile({str(examples)!r}, module_relative=False); assert tried and not failed"
         )
         done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr

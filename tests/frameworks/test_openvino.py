@@ -72,4 +72,4 @@ def test_the_telemetry_package_is_never_imported(run_cases, tmp_path):
 def test_the_documented_defects(check_page, results):
     if results[1]["backend"]["isa"] not in ("avx2", "avx512"):
         pytest.skip("the page is about AVX2")
-    check_page("openvino", "2026.5.1", "avx2")
+    check_page("openvino", "OpenVINO", "2026.5.1", "avx2")

@@ -94,4 +94,4 @@ def test_a_device_that_is_absent(cli):
 
 
 def test_the_documented_defect(check_page):
-    check_page("torch", "2.13.0")
+    check_page("torch", "PyTorch", "2.13.0")
