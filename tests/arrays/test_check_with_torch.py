@@ -80,6 +80,10 @@ def test_a_gradient_that_is_only_rounding_noise_passes(torch):
         assert check(batch_norm, text, framework="torch", grad=True).passed
 
 
+def test_the_gradient_at_a_singular_matrix_may_be_nan(torch):
+    assert check(lambda x: torch.linalg.slogdet(x)[1], "f32: 5 5", framework="torch", grad=True).passed
+
+
 def test_a_gradient_that_is_wrong_only_for_a_broadcast_fails(torch):
     def squares(x):
         return x.square() if all(x.stride()) else x * x.detach()

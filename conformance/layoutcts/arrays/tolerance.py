@@ -51,10 +51,14 @@ def _largest(values: Values, below: float = np.inf) -> float:
     return float(magnitudes.max(initial=0, where=magnitudes < below))
 
 
-def _is_near_a_pole(values: Values, spread: Values) -> Values:
-    """A large result that a rounding error moves by a tenth may as well be infinite, as a singular matrix's are."""
-    magnitudes = _magnitudes(values)
-    return np.asarray((magnitudes >= 1) & (10 * spread >= magnitudes))
+def _is_due_to_a_pole(got: Values, expected: Values, spread: Values, huge: float) -> Values:
+    """A large result that a rounding error moves by a tenth may as well be infinite, as a singular matrix's are.
+
+    If it moves by a huge amount too, it may be NaN, which is what a sum of such infinities gives.
+    """
+    magnitudes = _magnitudes(expected)
+    may_be = (np.isinf(got) & (magnitudes >= 1)) | (~np.isfinite(got) & (spread >= huge))
+    return np.asarray(may_be & (10 * spread >= magnitudes))
 
 
 def _points_at_equal_values(got: Values, expected: Values, source: Values) -> bool:
@@ -132,14 +136,14 @@ class Tolerance:
             is_unstable = np.isinf(spread).all() and spread.ndim == 0
             return None if is_unstable else Difference(name, f"{name} has the shape {got.shape}, not {expected.shape}")
         allowed = _SPREAD_FACTOR * spread
+        huge = _OUTLIER * max(1.0, *(_largest(array.values) for array in self._arrays))
         if own.element.eps:
-            inputs = max(1.0, *(_largest(array.values) for array in self._arrays))
             magnitudes = np.nan_to_num(_magnitudes(expected), posinf=0)
             alike = [expected, *(outputs[name].values for outputs in self._related if name in outputs)]
-            largest = max(_largest(values, _OUTLIER * inputs) for values in alike)
+            largest = max(_largest(values, huge) for values in alike)
             allowed = allowed + self._share * np.maximum(magnitudes, largest)
         distance = _distance(got, expected)
-        wrong = (distance > allowed) & ~(np.isinf(got) & _is_near_a_pole(expected, spread))
+        wrong = (distance > allowed) & ~_is_due_to_a_pole(got, expected, spread, huge)
         if not wrong.any():
             return None
         if not self._is_strict and any(_points_at_equal_values(got, expected, each.values) for each in self._arrays):
