@@ -14,6 +14,7 @@ from layoutcts.runner.protocol import Capabilities
 from layoutcts.runner.settings import Settings
 from layoutcts.runner.workers import Worker
 from layoutcts.triage.repro import reproducer
+from layoutcts.triage.shrink import first_failure, shrink
 from support import compiled_and_run, onednn_flags
 
 CRASHING = ["--backend", "python:sample_backends:Crashing"]
@@ -70,6 +71,14 @@ def test_explore_does_not_shrink_a_new_failure_into_a_waived_one(cli, tmp_path):
     done = cli("explore", *CRASHING, *options)
     assert done.returncode == 1
     assert done.stdout.split()[0] != known
+    assert "a simpler case has waiver 1" in done.stderr
+
+
+def test_shrinking_takes_no_step_after_its_time():
+    case = parse_case("reorder/src=f32:ab:3x7/dst=f32:ba:3x7")
+    with Worker(Settings(CRASHING[1])) as worker:
+        failure = first_failure(worker, case)
+        assert shrink(worker, case, failure, seconds=0)[0] == case != shrink(worker, case, failure)[0]
 
 
 def test_explore_finds_nothing_in_builtin(cli):

@@ -37,8 +37,10 @@ def main(options: argparse.Namespace) -> int:
     with Worker(shared.settings_from(options)) as worker:
         waived = partial(policy.applied, backend=worker.capabilities._asdict())
         print(f"Exploring for {options.seconds:g} s with --seed {seed}", file=sys.stderr)
-        for failure in explore(worker, shared.items_of(options.op), options.seconds, seed, waived, tally, scope):
-            print(printable(f"# {failure['rule']}, kernel {failure['kernel']}: {failure['message']}"), file=sys.stderr)
+        for failure, near in explore(worker, shared.items_of(options.op), options.seconds, seed, waived, tally, scope):
+            hint = f" (a simpler case has waiver {near})" if near else ""
+            text = f"# {failure['rule']}, kernel {failure['kernel']}: {failure['message']}{hint}"
+            print(printable(text), file=sys.stderr)
             print(failure["id"], flush=True)
     print(f"Cases: {totals_text(tally.totals)}", file=sys.stderr)
     return conclude(tally, whole=False, interrupted=False, expired_waivers=False)[1]

@@ -1,8 +1,9 @@
 """Shrinking: the simplest case that still breaks the same rule in the same kernel."""
 
+import time
 from collections.abc import Callable, Iterator
 from itertools import islice
-from math import prod
+from math import inf, prod
 from operator import attrgetter
 
 from layoutcts.cases.case import DEFAULT_SETUP, Case, Quantization, operands
@@ -37,14 +38,18 @@ def first_failure(worker: Worker, case: Case) -> Failure | None:
 
 
 def shrink(
-    worker: Worker, case: Case, failure: Failure, waived: Callable[[Record], Record] = lambda record: record
+    worker: Worker,
+    case: Case,
+    failure: Failure,
+    waived: Callable[[Record], Record] = lambda record: record,
+    seconds: float = inf,
 ) -> tuple[Case, Failure]:
-    """Greedy, so it ends at a case that no single step simplifies.
+    """Greedy, so it ends at a case that no single step simplifies, or takes no new step after `seconds`.
 
     It keeps to the kernel, and to the failures that `waived` leaves, so as not to slide to another defect.
     """
-    tried = {case_id(case)}
-    while True:
+    tried, deadline = {case_id(case)}, time.monotonic() + seconds
+    while time.monotonic() < deadline:
         candidates = _admissible(case, tried)
         while batch := {case_id(candidate): candidate for candidate in islice(candidates, _BATCH)}:
             failures = waived(worker.run(ListedFamily("shrink", tuple(batch.values())))).failures
@@ -55,7 +60,8 @@ def shrink(
                 case, failure = batch[same[0]["id"]], same[0]
                 break
         else:
-            return case, failure
+            break
+    return case, failure
 
 
 def _admissible(case: Case, tried: set[str]) -> Iterator[Case]:

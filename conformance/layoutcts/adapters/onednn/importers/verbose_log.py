@@ -53,7 +53,7 @@ class Log:
                 yield Unchecked("", place, "a line of the log is cut short or garbled")
                 continue
             kind = head["component"] if head["component"] in ("graph", "ukernel") else head["kind"]
-            kind, fields = _as_in_3x(kind, fields)
+            kind, fields = ("matmul", _gemm_as_matmul(fields)) if kind == "gemm_api" else _as_in_3x(kind, fields)
             if (kind, fields) not in self._seen:
                 self._seen.add((kind, fields))
                 yield _problem(kind, fields, head)
@@ -72,8 +72,6 @@ def _fields(head: re.Match[str], rest: str, library: str) -> str | None:
 
 def _as_in_3x(kind: str, fields: str) -> tuple[str, str]:
     """2.x has a second version of some primitives, and log-softmax as a primitive of its own."""
-    if kind == "gemm_api":
-        return "matmul", _gemm_as_matmul(fields)
     if kind == "logsoftmax":
         return "softmax", fields.replace(",axis:", ",alg:logsoftmax axis:")
     return kind.removesuffix("_v2"), fields
