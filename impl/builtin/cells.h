@@ -13,6 +13,7 @@
     X(TOTAL_MIN)                                                               \
     X(TOTAL_MUL)                                                               \
     X(TOTAL_MAGNITUDES)         /* |x| */                                      \
+    X(TOTAL_MOMENTS)            /* x, and beside it x^2 */                     \
     X(TOTAL_SQUARES)            /* (x - a)^2 */                                \
     X(TOTAL_PRODUCTS)           /* (x - a) y */                                \
     X(TOTAL_EXPONENTIALS)       /* exp(x - a), where x is at most a */         \
@@ -33,11 +34,11 @@ typedef struct {
     float *out; /* may be x or y */
     ptrdiff_t sets, rows, width, set_stride, row_stride;
     const float *a, *b, *c, *d;
-    float *totals; /* which a pass goes on from */
+    float *totals, *squares; /* which a pass goes on from; the second only for TOTAL_MOMENTS */
     const float *scale, *shift;
     ptrdiff_t scale_step, shift_step; /* 1; or 0, for a whole vector of one value */
     float floor;
-    uintptr_t upcoming; /* memory to prefetch meanwhile, at the same places as those of x */
+    uintptr_t upcoming; /* memory to prefetch meanwhile, as much as the block has of x */
 } cell_block;
 
 typedef void cell_kernel(const cell_block *block);

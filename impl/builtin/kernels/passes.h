@@ -1,12 +1,18 @@
 /* The passes of cells.h. All share three loops, in which the compiler keeps only what a pass uses. */
+#include "tuning.h"
 
 typedef struct {
     vf a, b, c, d;
 } coefficients;
 
+/* Only TOTAL_MOMENTS uses the squares. */
+typedef struct {
+    vf total, squares;
+} tally;
+
 INLINE bool pass_folds(cell_pass pass) { return pass <= STORE_EXPONENTIALS; }
 INLINE bool pass_stores(cell_pass pass) { return pass >= STORE_EXPONENTIALS; }
-INLINE bool pass_prefetches(cell_pass pass) { return pass == TOTAL_SQUARES || pass == STORE_AFFINE_BY_ROW; }
+INLINE bool pass_prefetches(cell_pass pass) { return pass == TOTAL_MOMENTS || pass == TOTAL_SQUARES || pass == STORE_AFFINE_BY_ROW; }
 INLINE bool pass_reads_y(cell_pass pass) { return pass == TOTAL_PRODUCTS || pass >= STORE_SOFTMAX_GRADIENT; }
 
 /* For x up to 0, within 3e-7 of itself, and 0 where it would be subnormal. The series is Taylor's to the 7th power,
@@ -39,6 +45,10 @@ INLINE vf pass_term(cell_pass pass, vf x, vf y, coefficients cell, vf scale, vf 
 INLINE vf combined(cell_pass pass, vf a, vf b) {
     return pass == TOTAL_MAX ? maximum(a, b) : pass == TOTAL_MIN ? minimum(a, b) : pass == TOTAL_MUL ? a * b : a + b;
 }
+
+INLINE tally tally_of(vf terms) { return (tally){terms, terms * terms}; }
+INLINE tally with_terms(cell_pass pass, tally a, vf terms) { return (tally){combined(pass, a.total, terms), multiply_add(terms, terms, a.squares)}; }
+INLINE tally joined(cell_pass pass, tally a, tally b) { return (tally){combined(pass, a.total, b.total), a.squares + b.squares}; }
 
 #if LANES > 1
 /* All the parts, combined in the first. */
@@ -84,10 +94,14 @@ INLINE coefficients coefficients_at(cell_pass pass, const cell_block *block, ptr
     return found;
 }
 
+INLINE void prefetch_vectors(cell_pass pass, uintptr_t upcoming, ptrdiff_t at, int vectors) {
+    if (!pass_prefetches(pass)) return;
+    UNROLLED for (int byte = 0; byte < vectors * VECTOR_BYTES; byte += CACHE_LINE) prefetch_at(upcoming, at * (ptrdiff_t)sizeof(float) + byte);
+}
+
 /* The terms of a vector of elements. `period` is 1 if they all lie in one row, and LANES if each has its own. */
 INLINE vf terms_at(cell_pass pass, const cell_block *block, ptrdiff_t at, coefficients cell, ptrdiff_t row, ptrdiff_t period) {
     vf x = (vf)load(block->x + at), y = pass_reads_y(pass) ? (vf)load(block->y + at) : x, scale = x, shift = x;
-    if (period > 1 && pass_prefetches(pass)) prefetch_at(block->upcoming, at * (ptrdiff_t)sizeof(float));
     if (pass == STORE_AFFINE_BY_ROW) {
         scale = load_pattern(block->scale + row * block->scale_step, period);
         shift = load_pattern(block->shift + row * block->shift_step, period);
@@ -102,50 +116,81 @@ INLINE vf visit(cell_pass pass, const cell_block *block, ptrdiff_t at, coefficie
 }
 
 /* Four vectors are combined with each other first, so that the total waits for one step in four. */
-INLINE vf visit_four(cell_pass pass, const cell_block *block, ptrdiff_t at, ptrdiff_t step, coefficients cell, ptrdiff_t row,
-                     ptrdiff_t period) {
+INLINE tally visit_four(cell_pass pass, const cell_block *block, ptrdiff_t at, ptrdiff_t step, coefficients cell, ptrdiff_t row,
+                        ptrdiff_t period) {
     vf terms[4];
+    if (period > 1) prefetch_vectors(pass, block->upcoming, at, 4);
     UNROLLED for (int i = 0; i < 4; i++) terms[i] = terms_at(pass, block, at + i * step, cell, row + i * period, period);
     UNROLLED for (int i = 0; i < 4; i++) if (pass_stores(pass)) store(block->out + at + i * step, (vi)terms[i]);
-    return combined(pass, combined(pass, terms[0], terms[1]), combined(pass, terms[2], terms[3]));
+    return joined(pass, with_terms(pass, tally_of(terms[0]), terms[1]), with_terms(pass, tally_of(terms[2]), terms[3]));
+}
+
+/* Takes a vector into `width` totals, a power of two, which its lanes belong to in turn. */
+INLINE void fold_vector(cell_pass pass, float *totals, ptrdiff_t width, vf x) {
+    if (width == 1) *totals = combined(pass, splat(*totals), across_lanes(pass, x))[0];
+    else if (width == LANES) store(totals, (vi)combined(pass, (vf)load(totals), x));
+    else
+        for (int lane = 0; lane < LANES; lane++)
+            totals[lane & (width - 1)] = combined(pass, splat(totals[lane & (width - 1)]), splat(x[lane]))[0];
+}
+
+INLINE void fold_tally(cell_pass pass, const cell_block *block, ptrdiff_t cell, ptrdiff_t width, tally found) {
+    if (pass_folds(pass)) fold_vector(pass, block->totals + cell, width, found.total);
+    if (pass == TOTAL_MOMENTS) fold_vector(pass, block->squares + cell, width, found.squares);
 }
 
 #if LANES > 1
-/* Each of four vectors, combined in one of the first four lanes. */
-INLINE vf across_four(cell_pass pass, const vf x[4]) {
+/* Takes each of four vectors into one of four totals. */
+INLINE void fold_four_vectors(cell_pass pass, float *totals, const vf x[4]) {
     vi pairs[2];
     UNROLLED for (int i = 0; i < 2; i++) {
         vi a = (vi)x[2 * i], b = (vi)x[2 * i + 1];
         pairs[i] = (vi)combined(pass, (vf)interleave(a, b, 4, false), (vf)interleave(a, b, 4, true));
     }
-    return across_parts(pass, combined(pass, (vf)interleave(pairs[0], pairs[1], 8, false), (vf)interleave(pairs[0], pairs[1], 8, true)));
+    vf parts = combined(pass, (vf)interleave(pairs[0], pairs[1], 8, false), (vf)interleave(pairs[0], pairs[1], 8, true));
+    vf all = combined(pass, (vf)load_first_part(totals), across_parts(pass, parts));
+    memcpy(totals, &all, LANE_BYTES);
 }
 
 enum { SHORT_SET = 32 * LANES };
+
+/* On to the next vector of four sets. What is upcoming is prefetched from start to end. */
+INLINE void move_along(cell_pass pass, cell_block *block) {
+    block->x += LANES, block->upcoming += 4 * VECTOR_BYTES;
+    IN_REGISTER(block->x);
+    if (!pass_stores(pass)) return;
+    block->out += LANES, block->scale += LANES * block->scale_step, block->shift += LANES * block->shift_step;
+    IN_REGISTER(block->out);
+}
 
 /* Four sets of one column go side by side. They share the loop, the values of their rows and the final steps. */
 INLINE void along_four_sets(cell_pass pass, const cell_block *block, ptrdiff_t first) {
     const ptrdiff_t length = block->rows, tail = length % LANES, start = first * block->set_stride, stride = block->set_stride;
     const vf empty = splat(empty_total(pass));
     coefficients cells[4];
-    vf last[4], totals[4], terms[4];
+    vf last[4], totals[4], squares[4], terms[4];
     UNROLLED for (int set = 0; set < 4; set++) {
         cells[set] = coefficients_at(pass, block, first + set, 1);
         last[set] = tail ? terms_at(pass, block, start + set * stride + length - LANES, cells[set], length - LANES, LANES) : empty;
         totals[set] = choose_float(last_lanes(tail), last[set], empty);
+        squares[set] = totals[set] * totals[set];
     }
-    for (ptrdiff_t i = 0; i + LANES <= length; i += LANES) {
-        UNROLLED for (int set = 0; set < 4; set++) terms[set] = terms_at(pass, block, start + set * stride + i, cells[set], i, LANES);
+    cell_block here = *block;
+    here.x += start, here.upcoming += (uintptr_t)start * sizeof(float);
+    if (pass_stores(pass)) here.out += start;
+    for (const float *end = here.x + length - tail; here.x < end; move_along(pass, &here)) {
+        prefetch_vectors(pass, here.upcoming, 0, 4);
+        UNROLLED for (int set = 0; set < 4; set++) terms[set] = terms_at(pass, &here, set * stride, cells[set], 0, LANES);
         UNROLLED for (int set = 0; set < 4; set++) {
             totals[set] = combined(pass, totals[set], terms[set]);
-            if (pass_stores(pass)) store(block->out + start + set * stride + i, (vi)terms[set]);
+            squares[set] = multiply_add(terms[set], terms[set], squares[set]);
+            if (pass_stores(pass)) store(here.out + set * stride, (vi)terms[set]);
         }
     }
     UNROLLED for (int set = 0; set < 4; set++)
         if (pass_stores(pass) && tail) store(block->out + start + set * stride + length - LANES, (vi)last[set]);
-    if (!pass_folds(pass)) return;
-    vf all = combined(pass, (vf)load_first_part(block->totals + first), across_four(pass, totals));
-    memcpy(block->totals + first, &all, LANE_BYTES);
+    if (pass_folds(pass)) fold_four_vectors(pass, block->totals + first, totals);
+    if (pass == TOTAL_MOMENTS) fold_four_vectors(pass, block->squares + first, squares);
 }
 #endif
 
@@ -156,30 +201,25 @@ INLINE void along_sets(cell_pass pass, const cell_block *block) {
     vf empty = splat(empty_total(pass));
     ptrdiff_t set = 0;
 #if LANES > 1
-    if (width == 1 && !pass_reads_y(pass) && (length <= SHORT_SET || pass == STORE_AFFINE_BY_ROW))
+    if (width == 1 && !pass_reads_y(pass) && (length <= SHORT_SET || pass_prefetches(pass)))
         for (; set + 4 <= block->sets; set += 4) along_four_sets(pass, block, set);
 #endif
     for (; set < block->sets; set++) {
         ptrdiff_t start = set * block->set_stride, i = 0;
         coefficients cell = coefficients_at(pass, block, set * width, width);
         vf last = tail ? terms_at(pass, block, start + length - LANES, cell, length - LANES, LANES) : empty;
-        vf total = choose_float(last_lanes(tail), last, empty);
-        for (; i + 4 * LANES <= length; i += 4 * LANES) total = combined(pass, total, visit_four(pass, block, start + i, LANES, cell, i, LANES));
-        for (; i + LANES <= length; i += LANES) total = combined(pass, total, visit(pass, block, start + i, cell, i, LANES));
+        tally found = tally_of(choose_float(last_lanes(tail), last, empty));
+        for (; i + 4 * LANES <= length; i += 4 * LANES) found = joined(pass, found, visit_four(pass, block, start + i, LANES, cell, i, LANES));
+        for (; i + LANES <= length; i += LANES) found = with_terms(pass, found, visit(pass, block, start + i, cell, i, LANES));
         if (pass_stores(pass) && tail) store(block->out + start + length - LANES, (vi)last);
-        if (!pass_folds(pass)) continue;
-        float *totals = block->totals + set * width;
-        if (width == 1) *totals = combined(pass, splat(*totals), across_lanes(pass, total))[0];
-        else if (width == LANES) store(totals, (vi)combined(pass, (vf)load(totals), total));
-        else
-            for (int lane = 0; lane < LANES; lane++)
-                totals[lane & (width - 1)] = combined(pass, splat(totals[lane & (width - 1)]), splat(total[lane]))[0];
+        fold_tally(pass, block, set * width, width, found);
     }
 }
 
 /* Rows of at least a vector. A few rows at a time go from left to right, which keeps memory's streams few. */
 INLINE void down_columns(cell_pass pass, const cell_block *block) {
-    ptrdiff_t width = block->width, stride = block->row_stride, tail = width % LANES, band = stride <= 4 * LANES ? 32 : 4;
+    ptrdiff_t width = block->width, stride = block->row_stride, tail = width % LANES;
+    ptrdiff_t band = stride <= 4 * LANES || block->rows * stride <= PIECE_ELEMENTS ? 32 : 4;
     vf empty = splat(empty_total(pass));
     for (ptrdiff_t set = 0; set < block->sets; set++) {
         for (ptrdiff_t top = 0; top < block->rows; top += band) {
@@ -188,19 +228,17 @@ INLINE void down_columns(cell_pass pass, const cell_block *block) {
                 bool overlaps = column + LANES > width;
                 ptrdiff_t left = overlaps ? width - LANES : column, start = set * block->set_stride + left, row = top;
                 coefficients cell = coefficients_at(pass, block, set * width + left, LANES);
-                vf total = empty;
+                tally found = tally_of(empty);
                 for (; !overlaps && row + 4 <= bottom; row += 4)
-                    total = combined(pass, total, visit_four(pass, block, start + row * stride, stride, cell, row, 1));
+                    found = joined(pass, found, visit_four(pass, block, start + row * stride, stride, cell, row, 1));
                 vi is_new = last_lanes(overlaps ? tail : LANES);
                 for (; row < bottom; row++) {
                     ptrdiff_t at = start + row * stride;
                     vf terms = terms_at(pass, block, at, cell, row, 1);
                     if (pass_stores(pass)) store(block->out + at, overlaps ? choose(is_new, (vi)terms, load(block->out + at)) : (vi)terms);
-                    total = combined(pass, total, choose_float(is_new, terms, empty));
+                    found = with_terms(pass, found, choose_float(is_new, terms, empty));
                 }
-                if (!pass_folds(pass)) continue;
-                float *totals = block->totals + set * width + left;
-                store(totals, (vi)combined(pass, (vf)load(totals), total));
+                fold_tally(pass, block, set * width + left, LANES, found);
             }
         }
     }
@@ -218,6 +256,7 @@ static __attribute__((noinline)) void one_by_one(cell_pass pass, const cell_bloc
             vf term = pass_term(pass, x, y, cell, splat(scale), splat(shift), block->floor);
             if (pass_stores(pass)) block->out[at] = term[0];
             if (pass_folds(pass)) block->totals[number] = combined(pass, splat(block->totals[number]), term)[0];
+            if (pass == TOTAL_MOMENTS) block->squares[number] += term[0] * term[0];
         }
     }
 }

@@ -69,6 +69,9 @@ INLINE void store_streaming(void *aligned, vi x);
 static void finish_streaming(void);
 #endif
 
+/* Hides how a loop changes a pointer. The compiler would keep a counter for each offset from it, and spill them. */
+#define IN_REGISTER(pointer) __asm__("" : "+r"(pointer))
+
 INLINE vi load(const void *from) {
     vi x;
     memcpy(&x, from, sizeof x);

@@ -36,6 +36,7 @@ static void size_units(reducer *self, bool has_one_pass) {
     /* A layer normalisation prefetches one unit while it works on another, so both have to fit the first-level cache. */
     self->prefetches = self->routine == normalize_unit && !self->channels && all.width == 1 && sets > SETS_TOGETHER;
     if (self->prefetches) sets = larger(1, UNIT_ELEMENTS / all.rows / SETS_TOGETHER) * SETS_TOGETHER;
+    else if (converts_units(self)) sets = larger(1, UNIT_ELEMENTS / (all.rows * all.width)); /* and so does a converted unit */
     self->unit_sets = smaller(all.sets, round_up(sets, all.group / common_divisor(all.group, all.width)));
 }
 
@@ -88,23 +89,25 @@ static void widen(const reducer_unit *self, int64_t start, int64_t count, cell_b
     if (self->plan->arrays[ARRAY_OUT].narrow_type) block->out = self->buffer;
 }
 
-/* A power of two has an exact reciprocal, and a product is quicker than a quotient. */
-static void scale_results(const kernels *isa, int algorithm, const float *scale, float *results, int64_t count) {
-    if (!scale) return;
-    float repeated[MAX_LANES];
-    int exponent;
-    bool inverts = algorithm == LCTS_DIV && frexpf(*scale, &exponent) == 0.5f && isnormal(1 / *scale);
-    isa->repeat(inverts ? 1 / *scale : *scale, repeated);
-    isa->binary[inverts ? LCTS_MUL : algorithm]((floats){results, 1}, (floats){repeated, 0}, results, (size_t)count);
+static void scale_results(const reducer_unit *self, int algorithm, const float *scale, int64_t count) {
+    if (scale) self->plan->isa->binary[algorithm]((floats){self->buffer, 1}, (floats){scale, 0}, self->buffer, (size_t)count);
 }
 
+/* The last scale is applied in registers, where the ISA can. */
 static void narrow(const reducer_unit *self, int64_t start, int64_t count) {
     const kernels *isa = self->plan->isa;
     int type = self->plan->arrays[ARRAY_OUT].narrow_type;
     if (!type) return;
-    scale_results(isa, LCTS_MUL, self->arrays[ARRAY_SRC_SCALE], self->buffer, count);
-    scale_results(isa, LCTS_DIV, self->arrays[ARRAY_DST_SCALE], self->buffer, count);
-    isa->from_f32[type](self->buffer, self->narrow_out + start * type_bytes(type), (size_t)count);
+    uint8_t *out = self->narrow_out + start * type_bytes(type);
+    const float *last = self->arrays[ARRAY_DST_SCALE];
+    scale_results(self, LCTS_MUL, self->arrays[ARRAY_SRC_SCALE], count);
+    if (last && isa->mixed_types >> type & 1 && count >= isa->vector_bytes) {
+        typed_values results = {(const uint8_t *)self->buffer, LCTS_F32}, scale = {(const uint8_t *)last, 0};
+        isa->mixed_binary[self->unscaling](results, scale, out, type, (size_t)count);
+        return;
+    }
+    scale_results(self, self->unscaling, last, count);
+    isa->from_f32[type](self->buffer, out, (size_t)count);
 }
 
 /* A piece is some whole sets of a slab, or some rows of one set. */
@@ -120,6 +123,7 @@ static void run_in_pieces(const reducer_unit *self, cell_pass pass, const cell_b
             advance(&piece, offset);
             piece.a += cell, piece.b += cell, piece.c += cell, piece.d += cell;
             if (piece.totals) piece.totals += cell;
+            piece.squares += cell;
             piece.scale += row * piece.scale_step;
             piece.shift += row * piece.shift_step;
             int64_t count = piece.sets * piece.rows * piece.width;
@@ -155,17 +159,26 @@ void fill_cells(const reducer_unit *self, float *cells, float value) { fill(self
 /* The pass that combines another's totals. */
 static cell_pass merging(cell_pass pass) { return pass <= TOTAL_MUL ? pass : TOTAL_SUM; }
 
-void fold_pass(const reducer_unit *self, cell_pass pass, float *totals) {
-    float *own = self->parts > 1 ? self->spare : totals;
-    fill_cells(self, own, empty_total(pass));
-    run_pass(self, pass, own);
-    if (self->parts == 1) return;
+/* Gives every thread the totals of what all have in their spare cells. */
+static void merge_shares(const reducer_unit *self, cell_pass pass, float *totals) {
     wait_for_team(self->parts);
     fill_cells(self, totals, empty_total(pass));
     cell_block shares = {.x = cell_array(self, 0, CELL_ARRAYS - 1), .sets = 1, .rows = self->parts, .width = self->count, .totals = totals};
     shares.row_stride = (ptrdiff_t)(self->plan->thread_bytes / sizeof(float));
     run_kernel(self->plan->isa, merging(pass), &shares);
     wait_for_team(self->parts);
+}
+
+void fold_pass(const reducer_unit *self, cell_pass pass, float *totals) {
+    float *own = self->parts > 1 ? self->spare : totals;
+    fill_cells(self, own, empty_total(pass));
+    if (pass == TOTAL_MOMENTS) fill_cells(self, self->b, 0);
+    run_pass(self, pass, own);
+    if (self->parts == 1) return;
+    merge_shares(self, pass, totals);
+    if (pass != TOTAL_MOMENTS) return;
+    memcpy(self->spare, self->b, (size_t)self->count * sizeof(float));
+    merge_shares(self, pass, self->b);
 }
 
 static void spread(const reducer_unit *self, const float *groups, float *cells) {
@@ -212,7 +225,7 @@ static void place_unit(reducer_unit *self, int64_t number) {
         .sets = smaller(plan->unit_sets, all.sets - set), .set_stride = all.rows * all.width,
         .rows = splits_slabs ? all.rows : share, .row_stride = all.width,
         .width = smaller(plan->unit_width, all.width - column),
-        .a = self->a, .b = self->b, .c = self->c, .d = self->d,
+        .a = self->a, .b = self->b, .c = self->c, .d = self->d, .squares = self->b,
         .scale = scale ? scale + row : ones, .scale_step = scale != NULL,
         .shift = shift ? shift + row : zeros, .shift_step = shift != NULL,
         .floor = plan->has_relu ? 0 : -INFINITY,
@@ -251,6 +264,19 @@ static void run_share(const void *context, int thread, int threads) {
     }
 }
 
+/* Puts a vector of each scale in its place. A power of two has an exact reciprocal, and a product is quicker than a quotient. */
+static void repeat_scales(reducer_unit *self, float vectors[2][MAX_LANES]) {
+    for (int array = ARRAY_SRC_SCALE; array <= ARRAY_DST_SCALE; array++) {
+        if (!self->arrays[array]) continue;
+        float scale = *self->arrays[array];
+        int exponent;
+        bool inverts = array == ARRAY_DST_SCALE && frexpf(scale, &exponent) == 0.5f && isnormal(1 / scale);
+        self->unscaling = inverts ? LCTS_MUL : LCTS_DIV;
+        self->arrays[array] = vectors[array - ARRAY_SRC_SCALE];
+        self->plan->isa->repeat(inverts ? 1 / scale : scale, self->arrays[array]);
+    }
+}
+
 void run_reducer(const void *self, void *const *buffers, void *work) {
     reducer_unit start = {.plan = self, .parts = 1, .work = work};
     for (int i = 0; i < ARRAY_COUNT; i++) {
@@ -260,5 +286,7 @@ void run_reducer(const void *self, void *const *buffers, void *work) {
         if (array.narrow_type) *narrow = (uint8_t *)buffers[array.slot] + array.offset * type_bytes(array.narrow_type);
         else start.arrays[i] = (float *)buffers[array.slot] + array.offset;
     }
+    float scales[2][MAX_LANES];
+    repeat_scales(&start, scales);
     run_team(start.plan->threads, run_share, &start);
 }

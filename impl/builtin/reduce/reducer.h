@@ -45,7 +45,7 @@ typedef struct {
 
     int threads;
     bool shares_units; /* there are too few to go round, so all the threads work on each */
-    bool prefetches;   /* the result during the variance's pass, and the next unit during the last */
+    bool prefetches;   /* the result during a pass that folds, and the next unit during the last */
     int64_t unit_sets, unit_width;
     size_t cell_bytes, thread_bytes; /* of one array of cells; and of them all, with what is converted to f32 */
 } reducer;

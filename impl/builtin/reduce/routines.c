@@ -5,12 +5,15 @@
 
 static floats each(const float *cells) { return (floats){cells, 1}; }
 
+/* The arrays of cells have room for whole vectors, which are quicker than a part of one. */
+static size_t padded_count(const reducer_unit *self) { return (size_t)round_up(self->count, MAX_LANES); }
+
 /* cells = cells OP value, or the other way round. */
 static void apply(const reducer_unit *self, float *cells, int algorithm, float value, bool value_first) {
     float repeated[MAX_LANES];
     self->plan->isa->repeat(value, repeated);
     floats constant = {repeated, 0};
-    self->plan->isa->binary[algorithm](value_first ? constant : each(cells), value_first ? each(cells) : constant, cells, (size_t)self->count);
+    self->plan->isa->binary[algorithm](value_first ? constant : each(cells), value_first ? each(cells) : constant, cells, padded_count(self));
 }
 
 static void fold_groups(const reducer_unit *self, cell_pass pass, float *totals) {
@@ -74,6 +77,26 @@ void softmax_gradient_unit(reducer_unit *self) {
     store_pass(self, self->plan->logarithmic ? STORE_LOG_GRADIENT : STORE_SOFTMAX_GRADIENT);
 }
 
+/* From sums and sums of squares to means and variances. Returns false if a difference has cancelled over four bits. */
+static bool average_moments(float *restrict sums, float *restrict squares, float elements, size_t count) {
+    int is_accurate = 1;
+    for (size_t first = 0; first < count; first += MAX_LANES, sums += MAX_LANES, squares += MAX_LANES)
+        for (int i = 0; i < MAX_LANES; i++) {
+            float mean = sums[i] / elements, mean_square = squares[i] / elements;
+            sums[i] = mean;
+            squares[i] = mean_square - mean * mean;
+            is_accurate &= 16 * squares[i] - mean_square >= 0; /* false if the squares have overflowed */
+        }
+    return is_accurate;
+}
+
+/* One pass gives both, unless a mean is large beside its deviation. */
+static void find_mean_and_variance(const reducer_unit *self) {
+    fold_groups(self, TOTAL_MOMENTS, self->a);
+    merge_groups(self, TOTAL_SUM, self->b);
+    if (!average_moments(self->a, self->b, group_elements(self), padded_count(self))) average_groups(self, TOTAL_SQUARES, self->b);
+}
+
 /* Leaves the mean in a, and 1 / sqrt(variance + eps) in b. */
 static void find_statistics(const reducer_unit *self, bool are_given) {
     const reducer *plan = self->plan;
@@ -81,13 +104,13 @@ static void find_statistics(const reducer_unit *self, bool are_given) {
         if (!plan->is_rms) read_groups(self, ARRAY_MEAN, self->a);
         read_groups(self, ARRAY_VARIANCE, self->b);
     } else {
-        if (!plan->is_rms) average_groups(self, TOTAL_SUM, self->a);
-        average_groups(self, TOTAL_SQUARES, self->b);
+        if (plan->is_rms) average_groups(self, TOTAL_SQUARES, self->b);
+        else find_mean_and_variance(self);
         write_groups(self, ARRAY_MEAN, self->a);
         write_groups(self, ARRAY_VARIANCE, self->b);
     }
     apply(self, self->b, LCTS_ADD, plan->eps, false);
-    plan->isa->eltwise[LCTS_SQRT](each(self->b), 0, 0, self->b, (size_t)self->count);
+    plan->isa->eltwise[LCTS_SQRT](each(self->b), 0, 0, self->b, padded_count(self));
     apply(self, self->b, LCTS_DIV, 1, true);
 }
 

@@ -9,6 +9,7 @@ struct reducer_unit {
     float *arrays[ARRAY_COUNT]; /* whole; NULL if absent */
     uint8_t *narrow_x, *narrow_out; /* likewise, instead of those two, if they are not f32 */
     float *buffer;              /* where a narrow source is widened, and a narrow result is made */
+    int unscaling;              /* LCTS_DIV by ARRAY_DST_SCALE, or LCTS_MUL if that has been inverted */
     int64_t start;              /* the first element of `block`, in the nest */
     int64_t first, count;       /* its cells */
     float *a, *b, *c, *d, *spare; /* a value for each */
@@ -20,7 +21,7 @@ struct reducer_unit {
 
 void store_pass(const reducer_unit *self, cell_pass pass);
 
-/* Every thread that shares the unit gets the whole totals. */
+/* Every thread that shares the unit gets the whole totals. TOTAL_MOMENTS leaves those of the squares in b. */
 void fold_pass(const reducer_unit *self, cell_pass pass, float *totals);
 
 /* Gives each cell the total of its group. */
