@@ -191,6 +191,11 @@ typedef struct kernels {
     bool (*has_tiny_bf16)(const void *values, size_t count);
 } kernels;
 
+/* For stretches of so many f32. Whole vectors of half the width do better than a part of a wide one. */
+static inline const kernels *isa_for(const kernels *isa, int64_t count) {
+    return count * (int64_t)sizeof(float) < isa->vector_bytes ? isa->narrower : isa;
+}
+
 static inline void run_move(const move *plan, const uint8_t *from, uint8_t *to, int phase) {
     plan->isa->move[plan->kind](plan, from, to, phase);
 }

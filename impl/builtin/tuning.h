@@ -46,6 +46,7 @@ enum {
     LONG_RUN = TUNED(256, 24),     /* from here on, all its taps are folded at once */
     LONGEST_RUN = TUNED(1024, 32), /* no further dim joins it */
     BATCH_ELEMENTS = TUNED(2560, 160), /* of the short rows that are made together */
+    REPEATED_TAPS = TUNED(1024, 256),  /* of the rows whose lists are kept and used again */
 };
 
 /* Reducers. */

@@ -7,6 +7,7 @@
 #include "passes.h"
 #include "copy.h"
 #include "windows.h"
+#include "damping.h"
 #if LANES > 1
 #include "bytes.h"
 #include "mixed.h"

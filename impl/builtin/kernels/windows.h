@@ -1,4 +1,4 @@
-/* Folds of taps, and the power that local response normalisation takes of their sums. */
+/* Folds of taps. */
 
 INLINE vf fold_start(fold_kind kind) { return splat(kind == FOLD_LARGEST || kind == FOLD_WINNER ? -INFINITY : 0); }
 
@@ -27,11 +27,11 @@ INLINE void fold_stretch(fold_kind kind, int type, int vectors, taps along, int6
 
 /* So many vectors of each output at a time. The last of them overlap those before, so there is no tail. */
 INLINE void fold_vectors(fold_kind kind, int type, int vectors, const taps *given, const uint8_t *from, size_t step,
-                         float *out, size_t count) {
+                         float *out, size_t count, size_t pitch) {
     const taps along = *given;
     const size_t size = (size_t)type_bytes(type), stretch = (size_t)vectors * LANES, last = count - stretch;
     const bool ends_short = vectors == 4 && count % stretch && count % stretch <= LANES;
-    for (const int64_t *starts = along.starts, *end = starts + along.outputs; starts < end; starts++, out += count) {
+    for (const int64_t *starts = along.starts, *end = starts + along.outputs; starts < end; starts++, out += pitch) {
         const int64_t first = starts[0], stop = starts[1];
         for (size_t i = 0;; i = i + stretch < last ? i + stretch : last) {
             fold_stretch(kind, type, vectors, along, first, stop, from + i * size, step, out + i);
@@ -43,9 +43,9 @@ INLINE void fold_vectors(fold_kind kind, int type, int vectors, const taps *give
 
 /* Outputs of less than a vector. */
 static __attribute__((noinline)) void fold_few(fold_kind kind, int type, const taps *along, const uint8_t *from,
-                                               size_t step, float *out, size_t count) {
+                                               size_t step, float *out, size_t count, size_t pitch) {
     size_t size = (size_t)type_bytes(type);
-    for (int64_t output = 0; output < along->outputs; output++, out += count) {
+    for (int64_t output = 0; output < along->outputs; output++, out += pitch) {
         vf result = fold_start(kind);
         vi winner = {0};
         for (int64_t entry = along->starts[output]; entry < along->starts[output + 1]; entry++) {
@@ -59,20 +59,22 @@ static __attribute__((noinline)) void fold_few(fold_kind kind, int type, const t
     }
 }
 
-INLINE void fold_of_kind(fold_kind kind, int type, const taps *along, const uint8_t *from, size_t step, float *out, size_t count) {
-    if (count >= 4 * LANES) fold_vectors(kind, type, 4, along, from, step, out, count);
-    else if (count == LANES) fold_vectors(kind, type, 1, along, from, step, out, LANES);
-    else if (count >= 2 * LANES || LANES == 1) fold_vectors(kind, type, 2, along, from, step, out, count);
-    else fold_vectors(kind, type, 1, along, from, step, out, count);
+INLINE void fold_of_kind(fold_kind kind, int type, const taps *along, const uint8_t *from, size_t step, float *out, size_t count,
+                         size_t pitch) {
+    if (count >= 4 * LANES) fold_vectors(kind, type, 4, along, from, step, out, count, pitch);
+    else if (count == LANES) fold_vectors(kind, type, 1, along, from, step, out, LANES, pitch);
+    else if (count >= 2 * LANES || LANES == 1) fold_vectors(kind, type, 2, along, from, step, out, count, pitch);
+    else fold_vectors(kind, type, 1, along, from, step, out, count, pitch);
 }
 
-#define FOLD_KERNEL(TYPE)                                                                                                  \
-    static void fold_##TYPE(fold_kind kind, const taps *along, const uint8_t *from, size_t step, float *out, size_t count) { \
-        if (count < LANES) fold_few(kind, LCTS_##TYPE, along, from, step, out, count);                                     \
-        else if (kind == FOLD_SUM) fold_of_kind(FOLD_SUM, LCTS_##TYPE, along, from, step, out, count);                     \
-        else if (kind == FOLD_LARGEST) fold_of_kind(FOLD_LARGEST, LCTS_##TYPE, along, from, step, out, count);             \
-        else if (kind == FOLD_SQUARES) fold_of_kind(FOLD_SQUARES, LCTS_##TYPE, along, from, step, out, count);             \
-        else fold_vectors(FOLD_WINNER, LCTS_##TYPE, 1, along, from, step, out, count);                                     \
+#define FOLD_KERNEL(TYPE)                                                                                             \
+    static void fold_##TYPE(fold_kind kind, const taps *along, const uint8_t *from, size_t step, float *out,          \
+                            size_t count, size_t pitch) {                                                             \
+        if (count < LANES) fold_few(kind, LCTS_##TYPE, along, from, step, out, count, pitch);                         \
+        else if (kind == FOLD_SUM) fold_of_kind(FOLD_SUM, LCTS_##TYPE, along, from, step, out, count, pitch);         \
+        else if (kind == FOLD_LARGEST) fold_of_kind(FOLD_LARGEST, LCTS_##TYPE, along, from, step, out, count, pitch); \
+        else if (kind == FOLD_SQUARES) fold_of_kind(FOLD_SQUARES, LCTS_##TYPE, along, from, step, out, count, pitch); \
+        else fold_vectors(FOLD_WINNER, LCTS_##TYPE, 1, along, from, step, out, count, pitch);                         \
     }
 FOLDED_TYPES(FOLD_KERNEL)
 
@@ -106,7 +108,7 @@ static void fold_runs(fold_kind kind, const taps *along, size_t run, const row_b
     for (; batch.count >= ROWS_AT_ONCE; batch = rows_from(batch, ROWS_AT_ONCE))
         if (kind == FOLD_LARGEST) fold_runs_of_rows(FOLD_LARGEST, ROWS_AT_ONCE, *along, run, batch);
         else fold_runs_of_rows(FOLD_SUM, ROWS_AT_ONCE, *along, run, batch);
-    for (; batch.count; batch = rows_from(batch, 1)) fold_F32(kind, along, (const uint8_t *)batch.from, run, batch.out, run);
+    for (; batch.count; batch = rows_from(batch, 1)) fold_F32(kind, along, (const uint8_t *)batch.from, run, batch.out, run, run);
 }
 
 INLINE vf gathered_lanes(const float *from, const int32_t *offsets, bool is_near) {
@@ -157,45 +159,4 @@ INLINE void fold_lanes_of_kind(fold_kind kind, lane_taps along, row_batch batch)
 static void fold_lanes(fold_kind kind, const lane_taps *along, const row_batch *batch) {
     if (kind == FOLD_LARGEST) fold_lanes_of_kind(FOLD_LARGEST, *along, *batch);
     else fold_lanes_of_kind(FOLD_SUM, *along, *batch);
-}
-
-/* x^-0.75 for a normal x, with no square root or division. The bits of x give y within 4% of x^-0.25, and the binomial
- * series of (1 - e)^-0.75, with e = 1 - x y^4, makes up the rest. */
-INLINE vf usual_power(vf x) {
-    static const float terms[] = {0.49510574f, 0.51344299f, 0.5357666f, 0.56396484f, 0.6015625f, 0.65625f, 0.75f, 1};
-    x = minimum(splat(0x1p127f), x);
-    vf y = (vf)(0x4F58CAE5 - shift_right((vi)x, 2)), square = y * y;
-    return square * y * polynomial(multiply_add(x * square, -square, splat(1)), terms, 8);
-}
-
-/* ln x for a normal x, with no division. The series is a fit of ln(1 + f) / f, which leaves an error of 3e-7. */
-INLINE vf normal_logarithm(vf x) {
-    static const float terms[] = {0.114496283f, -0.187801465f, 0.206740484f, -0.248980284f, 0.332989335f, -0.500014484f, 1.00000417f};
-    vi e = (vi)((vu)x - (vu)splat(0.70710678f)) >> 23;
-    vf f = (vf)((vu)x - (vu)shift_left(e, 23)) - 1;
-    vf y = multiply_add(to_float(e), splat(LN2_HIGH + LN2_LOW), f * polynomial(f, terms, 7));
-    return choose_float(x < INFINITY, y, x);
-}
-
-typedef enum { USUAL_POWER, NORMAL_BASE, ANY_BASE } damping_kind;
-
-INLINE vf damped(damping how, damping_kind kind, vf sum, vf factor) {
-    vf base = multiply_add(sum, splat(how.scale), splat(how.k));
-    if (kind == USUAL_POWER) return factor * usual_power(base);
-    vf power = exponential((kind == NORMAL_BASE ? normal_logarithm(base) : logarithm(base)) * -how.exponent);
-    return (vf)((vi)(factor * power) & (factor != 0));
-}
-
-static __attribute__((noinline)) vf damped_by_any(damping how, vf sum, vf factor) { return damped(how, ANY_BASE, sum, factor); }
-
-static void damp(damping how, const float *sums, const float *factors, float *out, size_t count) {
-    floats a = {sums, 1}, b = {factors, 1};
-    bool is_normal = how.k >= 0x1p-126f && how.scale >= 0;
-    if (is_normal && how.exponent == 0.75f) {
-        FOR_EACH_VECTOR(damped(how, USUAL_POWER, AT(a), AT(b)))
-    } else if (is_normal && fabsf(how.exponent) <= 4) { /* a larger one would magnify the error of the logarithm */
-        FOR_EACH_VECTOR(damped(how, NORMAL_BASE, AT(a), AT(b)))
-    } else {
-        FOR_EACH_VECTOR(damped_by_any(how, AT(a), AT(b)))
-    }
 }

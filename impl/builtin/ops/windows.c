@@ -2,6 +2,7 @@
 #include "attributes.h"
 #include "checks.h"
 #include "layout.h"
+#include "window/across_blocks.h"
 #include "window/arrange.h"
 
 /* Positions within a row fit 32 bits, and their products 64. */
@@ -163,9 +164,10 @@ verdict create_lrn(lcts_primitive *self) {
     }
     REQUIRE(prepare(self, &both, false));
     if (self->path) return ACCEPTED;
+    damping how = {(float)k, (float)alpha, (float)beta};
+    if (!both.backward && !is_within && suits_across_blocks(self)) return add_across_blocks(self, both.shape.slides[1].pad_left, how);
     window_tensor src;
     REQUIRE(window_input(self, &both.shape, LCTS_SRC, false, &src));
-    damping how = {(float)k, (float)alpha, (float)beta};
     if (both.backward) return add_lrn_backward(self, &both.shape, &src, how);
     return add_window_into(self, &both.shape, (window_pass){FOLD_SQUARES, false, &src, NULL, &src, how}, LCTS_DST);
 }

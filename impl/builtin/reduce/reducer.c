@@ -76,8 +76,7 @@ static uintptr_t upcoming_memory(const reducer_unit *self, const cell_block *blo
 }
 
 static void run_kernel(const kernels *isa, cell_pass pass, const cell_block *block) {
-    int64_t stretch = block->width == 1 ? block->rows : block->width;
-    (stretch * (int64_t)sizeof(float) < isa->vector_bytes ? isa->narrower : isa)->cells[pass](block);
+    isa_for(isa, block->width == 1 ? block->rows : block->width)->cells[pass](block);
 }
 
 static void widen(const reducer_unit *self, int64_t start, int64_t count, cell_block *block) {

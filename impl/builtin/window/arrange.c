@@ -36,7 +36,7 @@ window_tensor window_temporary(lcts_primitive *self, const window_shape *shape, 
     return (window_tensor){tensor, add_temporary(self, &tensor)};
 }
 
-static bool is_arranged(const lcts_primitive *self, const window_shape *shape, const lcts_tensor *tensor, bool only_f32) {
+bool is_arranged(const lcts_primitive *self, const window_shape *shape, const lcts_tensor *tensor, bool only_f32) {
     lcts_tensor wanted = arranged_f32(shape, tensor);
     if (only_f32 ? tensor->dtype != LCTS_F32 : !self->isa->fold[tensor->dtype]) return false;
     if (tensor->block_count != wanted.block_count) return false;

@@ -11,6 +11,9 @@ void choose_window_layout(window_shape *shape, const lcts_tensor *model, int lan
 lcts_tensor arranged_f32(const window_shape *shape, const lcts_tensor *dims);
 window_tensor window_temporary(lcts_primitive *self, const window_shape *shape, const lcts_tensor *dims);
 
+/* Whether the loop can use the tensor where it lies. */
+bool is_arranged(const lcts_primitive *self, const window_shape *shape, const lcts_tensor *tensor, bool only_f32);
+
 /* The tensor at a slot, or a copy of it. */
 verdict window_input(lcts_primitive *self, const window_shape *shape, int slot, bool only_f32, window_tensor *input);
 

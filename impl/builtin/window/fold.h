@@ -14,8 +14,9 @@ typedef enum {
 /* The types that a fold reads where they lie. */
 #define FOLDED_TYPES(X) X(F32) X(BF16) X(F16) X(S8) X(U8)
 
-/* Each output is `count` elements, made from as many at each of its taps. Positions are `step` elements apart. */
-typedef void fold_kernel(fold_kind kind, const taps *along, const uint8_t *from, size_t step, float *out, size_t count);
+/* Each output is `count` elements, made from as many at each of its taps. Positions are `step` elements apart, and
+ * outputs `pitch`. */
+typedef void fold_kernel(fold_kind kind, const taps *along, const uint8_t *from, size_t step, float *out, size_t count, size_t pitch);
 
 /* Rows that follow each other, in `from` and in `out`. */
 typedef struct {
@@ -34,6 +35,15 @@ typedef struct {
     float k, scale, exponent;
 } damping;
 
-typedef void damping_kernel(damping how, const float *sums, const float *factors, float *out, size_t count);
+/* Each sum takes in `reach` neighbours on either side, `step` elements apart. So many zeros lie around each row of `from`,
+ * and a vector more after the last. The factors lie as `out` does, but do not overlap it. */
+typedef struct {
+    row_batch rows;
+    const float *factors;
+    int64_t reach, step;
+    uintptr_t upcoming; /* memory to prefetch meanwhile, as much as there is of `out` */
+} damped_batch;
+
+typedef void damping_kernel(damping how, const damped_batch *batch);
 
 #endif

@@ -6,8 +6,7 @@
 #define LCTS_WINDOW_H
 
 #include "ops/primitive.h"
-
-enum { WINDOW_RANK = 5 };
+#include "rows.h"
 
 typedef struct {
     int rank;
@@ -26,8 +25,8 @@ typedef struct {
     fold_kind kind;
     bool backward; /* the taps are transposed */
     const window_tensor *from, *to;
-    /* If there are factors, they multiply a power of the sums. For FOLD_WINNER, each is added to the place in `to` of
-     * its window's winner in `from`; both these are f32. */
+    /* For FOLD_SQUARES, whose windows are centred on each position, they multiply a power of the sums. For FOLD_WINNER,
+     * each is added to the place in `to` of its window's winner in `from`; both these are f32. */
     const window_tensor *factors;
     damping damping;
 } window_pass;
