@@ -193,7 +193,8 @@ static void decode_b(const gemm_worker *self, int64_t panel, const void *block, 
     }
 }
 
-static bool widens_b(const gemm_worker *self) { return self->product->b.type != self->recipe.b_type || self->decoding; }
+static bool widens_pairs(const gemm_worker *self) { return self->recipe.dot == DOT_S16; }
+static bool widens_b(const gemm_worker *self) { return self->product->b.type != self->recipe.b_type || self->decoding || widens_pairs(self); }
 
 /* The current block of a panel as the tile reads it. Also says what to prefetch while `tiles` tiles use it. */
 static void supply_b(const gemm_worker *self, int64_t panel, int64_t tiles, matrix_tile *tile) {
@@ -216,6 +217,7 @@ static void supply_b(const gemm_worker *self, int64_t panel, int64_t tiles, matr
     if (!widens_b(self)) return;
     tile->b = self->scratch + self->at.b;
     if (self->decoding) decode_b(self, panel, block, (float *)(self->scratch + self->at.b));
+    else if (widens_pairs(self)) isa->s8_to_s16(block, self->scratch + self->at.b, (size_t)(self->words * width * 2));
     else isa->to_f32[b->type](block, self->scratch + self->at.b, (size_t)(self->words * width));
 }
 
@@ -288,7 +290,7 @@ static void multiply_panel(const gemm_worker *self, int64_t panel) {
                         .words = self->words, .accumulate = product->accumulate || self->step};
     supply_b(self, panel, tiles, &tile);
     if (columns < width && !self->uses_unit && holds_sums(self) && self->recipe.listed != LISTED_COUNT && self->rows > 2) {
-        run_listed_tiles(self, tile.b, width * self->recipe.group * type_bytes(self->recipe.b_type), panel, panel + 1);
+        run_listed_tiles(self, tile.b, width * (self->recipe.dot == DOT_S16_S8 ? 2 : 4), panel, panel + 1);
         return;
     }
     if (product->bias && !tile.accumulate) tile.bias = (const uint8_t *)(product->bias + panel * width);
@@ -365,6 +367,8 @@ static void multiply_blocks(gemm_worker *self, int64_t end_row, int64_t first_pa
     /* What a single tile reads once is widened in its registers. */
     if (streams_b && self->recipe.dot == DOT_F32 && b->type == LCTS_BF16 && !self->decoding)
         self->recipe = (recipe){.dot = DOT_F32_BF16, .listed = LISTED_COUNT, .group = 1, .a_type = LCTS_F32, .b_type = LCTS_BF16};
+    /* What many tiles read is widened once for them all. */
+    if (self->recipe.dot == DOT_S16_S8 && rows >= WIDENING_ROWS) self->recipe.dot = DOT_S16, self->recipe.listed = LISTED_S16;
     bool in_pieces = streams_b && widens_b(self) && product->c.type == LCTS_F32;
 
     self->uses_unit = has_unit(product) && rows > TILE_ROWS && (holds_sums(self) || product->c.type == LCTS_BF16);

@@ -49,6 +49,7 @@ typedef enum {
     DOT_F32,
     DOT_F32_BF16,      /* B is widened from bf16 as it is loaded */
     DOT_S16_S8,        /* pairs; B is widened from s8 as it is loaded */
+    DOT_S16,           /* pairs */
     DOT_U8_S8,         /* fours of bytes */
     DOT_S8_S8,         /* B is offset by 128; the word before each row of A holds the correction */
     DOT_BF16,          /* pairs of bf16 */
@@ -84,6 +85,7 @@ typedef enum {
     LISTED_F32,
     LISTED_S32,
     LISTED_S16_S8,
+    LISTED_S16,
     LISTED_U8_S8, /* only where there is a tile for DOT_U8_S8 */
     LISTED_F32_LANES,
     LISTED_S32_LANES,
@@ -103,6 +105,13 @@ typedef struct {
     ptrdiff_t a, b, words;
 } sum_stretch;
 
+/* Memory that is prefetched from start to end, `step` bytes whenever a register tile begins a stretch. */
+typedef struct {
+    uintptr_t next;
+    ptrdiff_t step;
+} prefetch_stream;
+enum { PREFETCH_STREAMS = 2 };
+
 /* Any number of rows of A times one panel of B. It reads whole vectors of B, and by lane of A too. */
 typedef struct {
     const uint8_t *a, *b;
@@ -113,6 +122,7 @@ typedef struct {
     ptrdiff_t row_count, stretch_count;
     ptrdiff_t a_step, b_step; /* bytes from one word of a stretch to the next */
     int columns;              /* of C */
+    prefetch_stream *streams; /* NULL, or PREFETCH_STREAMS of them */
 } listed_tile;
 
 /* to = clamp((sums - src zero point * column sums) * scale * scales + bias + old) / divisor + zero point,

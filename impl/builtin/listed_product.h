@@ -11,7 +11,19 @@ typedef struct {
     int64_t first_row, row_count, first_stretch, stretch_count;
     int64_t c; /* added to each row's */
     bool accumulates; /* it adds to what an earlier run left in C */
+    bool sums_b;      /* it has no rows, but adds its stretches of B to `b_sums` */
 } listed_run;
+
+typedef struct {
+    int64_t first, end;
+} span;
+
+/* The runs whose part of A stays in cache while all the panels pass. */
+typedef struct {
+    int64_t end_run;
+    int64_t visits; /* of a register tile to a stretch, in each panel */
+    span a, other;  /* what it uses of A; and of C, or of B if the bands add up */
+} listed_band;
 
 typedef struct {
     int slot;
@@ -29,13 +41,18 @@ typedef struct {
     listed_kind kind;
     int threads;
     int64_t groups, columns; /* each row of B has whole panels, whatever is in their last columns */
+    /* For LISTED_S16, B has dense panels of s8, and the stretches are those of a panel's copy in s16. */
     listed_operand a, b, c;
     listed_operand bias; /* f32 values that start the sums of each row; its slot is -1 if they start at 0 */
+    listed_operand b_sums; /* f32; likewise -1 if no run sums B */
     ptrdiff_t a_step, b_step;
+    int64_t longest_stretch; /* in words; 0 for any length */
+    bool prefetches;         /* each band, the next one */
     /* Integers of A stand for themselves less this shift, and less the single s32 zero point of src if it has one. */
     int32_t shift;
     bool has_zero_point;
     bool bands_add_up; /* each band adds to the same rows of C, instead of having rows of its own */
+    int64_t c_bytes;   /* of such a C, which is dense f32 */
 
     /* With a finish, C is dst, whose rows lie `row_bytes` apart. The listed rows are then those of a single panel of sums,
      * of which each thread keeps a band at a time. */
@@ -43,8 +60,7 @@ typedef struct {
     int64_t row_bytes;
     int64_t band_rows; /* in each band but the last, unless they add up */
 
-    list rows, stretches, runs;
-    list band_ends; /* a band is the runs whose part of A stays in cache while all the panels pass */
+    list rows, stretches, runs, bands;
     bool lacks_memory;
 } listed_product;
 

@@ -65,6 +65,7 @@ enum {
     LONG_BLOCK_WORDS = TUNED(4096, 16), /* when it is used once, where it lies */
     STRIDED_WORDS = TUNED(16, 3),       /* when its rows lie far apart, and each is a stream to prefetch */
     WIDENED_WORDS = TUNED(4096, 64),    /* of a B that one tile uses, converted at once */
+    WIDENING_ROWS = TUNED(48, 8),       /* so many repay a copy of B's bytes in 16 bits */
     FEW_PANELS = TUNED(4, 2),           /* so many read A where it lies */
     SHORTEST_DOT = TUNED(64, 4),        /* vectors may run along a sum of this length */
     MOST_ROWS = TUNED(576, 20),
@@ -73,11 +74,14 @@ enum {
     PREFETCH_BYTES = 512,
     FEWEST_BAND_ROWS = TUNED(96, 7),
     MOST_BAND_ROWS = TUNED(1024, 20),
+    PREFETCHING_WORDS = TUNED(16, 2),   /* of a stretch, so that the prefetches before each are few */
+    MOST_JOINED_ROWS = TUNED(1024, 40), /* of all the taps of a gradient, if they are to share tiles */
 };
 #define A_BLOCK_WORDS TUNED(host.second_cache_bytes / 16, 20 * 16)
 
 /* A band of a convolution's source stays in cache while all the weights pass, and a slice of those while the band does. */
 #define BAND_WORDS TUNED(host.second_cache_bytes / 32, 256)
+#define MOST_PREFETCHED_BYTES TUNED(host.second_cache_bytes / 2, 4096) /* of an operand of the next band */
 #define WEIGHTS_SLICE_BYTES TUNED(host.second_cache_bytes / 4, 4096)
 
 #endif

@@ -55,6 +55,13 @@ INLINE vi integer_dot(listed_kind kind, vi sum, vi a, vi b) {
 
 INLINE vi listed_add(listed_kind kind, vi a, vi b) { return sums_floats(kind) ? add_floats(a, b) : add_integers(a, b); }
 
+INLINE void prefetch_streams(prefetch_stream *streams) {
+    UNROLLED for (int i = 0; i < PREFETCH_STREAMS; i++) {
+        uintptr_t line = streams[i].next, end = streams[i].next += (uintptr_t)streams[i].step;
+        for (; line < end; line += CACHE_LINE) __builtin_prefetch((const void *)line, 0, 2);
+    }
+}
+
 /* The sums of `vectors` vectors from `first` on, for each row. */
 INLINE void listed_sums(const listed_tile *tile, const listed_row *row, int rows, ptrdiff_t first, int vectors, listed_kind kind,
                         vi results[][TILE_VECTORS]) {
@@ -68,6 +75,7 @@ INLINE void listed_sums(const listed_tile *tile, const listed_row *row, int rows
         UNROLLED for (int j = 0; j < vectors; j++) float_sums[i][j] = (vf){0}, integer_sums[i][j] = (vi){0};
     }
     for (const sum_stretch *part = tile->stretches, *end = part + tile->stretch_count; part < end; part++) {
+        if (sums_floats(kind) && tile->streams) prefetch_streams(tile->streams);
         ptrdiff_t at = part->a, words = part->words;
         uintptr_t b = (uintptr_t)tile->b + (uintptr_t)part->b;
         do {
@@ -145,7 +153,7 @@ INLINE void listed_tiles(const listed_tile *given, listed_kind kind) {
 
 #define LISTED_KERNEL(KIND) \
     static void listed_##KIND(const listed_tile *tile) { listed_tiles(tile, LISTED_##KIND); }
-#define LISTED_KINDS(EACH) EACH(F32) EACH(S32) EACH(S16_S8) EACH(F32_LANES) EACH(S32_LANES) EACH(U8_LANES) EACH(S8_LANES)
+#define LISTED_KINDS(EACH) EACH(F32) EACH(S32) EACH(S16_S8) EACH(S16) EACH(F32_LANES) EACH(S32_LANES) EACH(U8_LANES) EACH(S8_LANES)
 #define LISTED_ENTRY(KIND) .listed[LISTED_##KIND] = listed_##KIND,
 LISTED_KINDS(LISTED_KERNEL)
 #ifdef BYTE_DOT_TARGET

@@ -72,6 +72,7 @@ INLINE vi load_bf16(const void *from) { return shift_left(load_u16(from), 16); }
 TILE_KERNEL(tile_f32, , dot_f32, add_floats, load, 4, false, NEVER)
 TILE_KERNEL(tile_f32_bf16, , dot_f32, add_floats, load_bf16, 2, false, NEVER)
 TILE_KERNEL(tile_s16_s8, , dot_s16, add_integers, load_s8_pairs, 2, false, NEVER)
+TILE_KERNEL(tile_s16, , dot_s16, add_integers, load, 4, false, NEVER)
 
 #ifdef BYTE_DOT_TARGET
 INLINE vi load_offset_bytes(const void *from) { return (vi)((vu)load(from) ^ 0x80808080u); }

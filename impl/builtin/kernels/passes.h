@@ -219,7 +219,7 @@ INLINE void along_sets(cell_pass pass, const cell_block *block) {
 /* Rows of at least a vector. A few rows at a time go from left to right, which keeps memory's streams few. */
 INLINE void down_columns(cell_pass pass, const cell_block *block) {
     ptrdiff_t width = block->width, stride = block->row_stride, tail = width % LANES;
-    ptrdiff_t band = stride <= 4 * LANES || block->rows * stride <= PIECE_ELEMENTS ? 32 : 4;
+    ptrdiff_t band = width <= 4 * LANES || block->rows * stride <= PIECE_ELEMENTS ? 32 : 4;
     vf empty = splat(empty_total(pass));
     for (ptrdiff_t set = 0; set < block->sets; set++) {
         for (ptrdiff_t top = 0; top < block->rows; top += band) {

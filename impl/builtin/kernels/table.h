@@ -89,6 +89,7 @@ const kernels KERNELS = {
     .tile[DOT_F32] = tile_f32,
     .tile[DOT_F32_BF16] = tile_f32_bf16,
     .tile[DOT_S16_S8] = tile_s16_s8,
+    .tile[DOT_S16] = tile_s16,
 #ifdef BYTE_DOT_TARGET
     .tile[DOT_U8_S8] = tile_u8_s8,
     .tile[DOT_S8_S8] = tile_s8_s8,

@@ -142,7 +142,7 @@ static listed_product *new_product(const planner *plan, listed_kind kind, int64_
         work = INT64_MAX;
     listed_product *product = malloc(sizeof *product);
     if (add_loop(plan->self, run_listed_product, product, free_listed_product, 0).status) return NULL;
-    *product = (listed_product){.isa = plan->self->isa, .kind = kind, .groups = groups, .columns = columns, .bias.slot = -1,
+    *product = (listed_product){.isa = plan->self->isa, .kind = kind, .groups = groups, .columns = columns, .bias.slot = -1, .b_sums.slot = -1,
                                 .threads = useful_threads(plan->given->fields.threads, work, THREAD_PRODUCTS)};
     return product;
 }
@@ -281,6 +281,9 @@ static verdict create_image(const planner *plan, int from, int to) {
     product->row_bytes = shape->groups * columns * sums.bytes;
     if (starts_at_bias) product->bias = (listed_operand){LCTS_BIAS, first_offset(bias) * 4, columns * 4, plan->width * 4};
     image read = image_of(plan, &source, from), written = image_of(plan, &sums, to);
+    /* A panel of weights that many rows use is widened once for them all. */
+    bool has_many_rows = element_count(&sums.tensor) / sums.tensor.dims[1] >= WIDENING_ROWS;
+    if (plan->kind == LISTED_S16_S8 && has_many_rows && product->b.panel_step <= WEIGHTS_SLICE_BYTES) product->kind = LISTED_S16, weights.bytes = 2;
     filter taps = filter_of(plan, &weights);
     list_positions(product, &read, &taps, &written);
     if (product->lacks_memory) return NO_MEMORY;
@@ -288,17 +291,21 @@ static verdict create_image(const planner *plan, int from, int to) {
     return has_epilogue ? add_epilogue(plan, &sums, starts_at_bias ? NULL : bias) : copy_out(plan, &sums, to);
 }
 
+static placed bias_sums(const planner *plan) { return in_scratch(plan, masked_tensor(plan->given->tensors[LCTS_BIAS], 1, LCTS_F32)); }
+
 /* The gradient of the weights of a kernel of one tap, over a source of ones. */
 static verdict create_bias_gradient(const planner *plan, const placed *gradient) {
-    placed sums = in_scratch(plan, masked_tensor(plan->given->tensors[LCTS_BIAS], 1, LCTS_F32));
+    placed sums = bias_sums(plan);
     listed_product *product = new_product(plan, LISTED_F32, 1, sums.tensor.dims[0]);
     if (!product) return NO_MEMORY;
     product->a = (listed_operand){.slot = ONE};
     product->b = image_operand(plan, gradient, 0, true);
     product->c = (listed_operand){.slot = sums.slot, .panel_step = plan->width * 4};
+    product->c_bytes = product->columns * 4;
     image read = image_of(plan, gradient, LCTS_DST), ones = {.is_wide = !read.is_wide, .batch = read.batch};
     memcpy(ones.sizes, read.sizes, sizeof ones.sizes);
     list_taps(product, &ones, &read, &(filter){.axes = {{1, 1, 1, 0}, {1, 1, 1, 0}, {1, 1, 1, 0}}, .words = 1});
+    need_work(plan->self, listed_work_bytes(product));
     return product->lacks_memory ? NO_MEMORY : copy_out(plan, &sums, LCTS_BIAS);
 }
 
@@ -337,9 +344,10 @@ static verdict create_weights_gradient(const planner *plan) {
     placed source, gradient;
     REQUIRE(place_source(plan, LCTS_SRC, &source));
     /* In blocks, a panel's positions lie together; but each group must then start a block. */
-    int64_t block = shape->groups == 1 || shape->outputs % plan->width == 0 ? plan->width : 1;
-    bool is_one_panel = shape->groups == 1 && shape->outputs == plan->width;
-    if (plan->depthwise || is_one_panel) REQUIRE(place_source(plan, LCTS_DST, &gradient));
+    bool is_narrow = shape->groups == 1 && shape->outputs < 2 * plan->width;
+    int64_t block = !is_narrow && (shape->groups == 1 || shape->outputs % plan->width == 0) ? plan->width : 1;
+    bool has_whole_vectors = shape->outputs * 4 % plan->self->isa->vector_bytes == 0;
+    if (plan->depthwise || (is_narrow && has_whole_vectors)) REQUIRE(place_source(plan, LCTS_DST, &gradient));
     else REQUIRE(copy_in(plan, LCTS_DST, image_layout(tensors[LCTS_DST], LCTS_F32, block), &gradient));
 
     placed sums = {weights_layout(plan, LCTS_F32), LCTS_WEIGHTS, 4};
@@ -354,6 +362,7 @@ static verdict create_weights_gradient(const planner *plan) {
     product->a = image_operand(plan, &source, shape->inputs, plan->depthwise);
     product->b = image_operand(plan, &gradient, shape->outputs, true);
     product->c = weights_operand(plan, &sums);
+    product->c_bytes = element_count(&sums.tensor) / columns * (columns + unwritten) * 4;
     image a = image_of(plan, &source, LCTS_SRC), b = image_of(plan, &gradient, LCTS_DST);
     filter taps = filter_of(plan, &sums);
     /* By lane, the two factors play the same part, and the taps can share a tile only if they move in A. */
@@ -362,9 +371,15 @@ static verdict create_weights_gradient(const planner *plan) {
         listed_operand first = product->a;
         product->a = product->b, product->b = first;
     }
+    /* The bias's gradient is summed while each band is in cache. A deconvolution's bands overlap in dst. */
+    placed bias = {.slot = -1};
+    if (tensors[LCTS_BIAS] && !b.is_wide) bias = bias_sums(plan);
+    product->b_sums.slot = bias.slot;
     list_taps(product, swaps ? &b : &a, swaps ? &a : &b, &taps);
     if (product->lacks_memory) return NO_MEMORY;
+    need_work(plan->self, listed_work_bytes(product));
     REQUIRE(copy_out(plan, &sums, LCTS_WEIGHTS));
+    if (bias.slot >= 0) return copy_out(plan, &bias, LCTS_BIAS);
     return tensors[LCTS_BIAS] ? create_bias_gradient(plan, &gradient) : ACCEPTED;
 }
 
@@ -388,9 +403,11 @@ static listed_kind choose_kind(const planner *plan) {
 }
 
 verdict create_convolution(lcts_primitive *self) {
-    static const char *const paths[LISTED_COUNT] = {"conv_f32",      "conv_s32",      "conv_s16",      "conv_bytes",
-                                                    "depthwise_f32", "depthwise_s32", "depthwise_s16", "depthwise_s16",
-                                                    "depthwise_bytes"};
+    static const char *const paths[LISTED_COUNT] = {
+        [LISTED_F32] = "conv_f32", [LISTED_S32] = "conv_s32", [LISTED_S16_S8] = "conv_s16", [LISTED_U8_S8] = "conv_bytes",
+        [LISTED_F32_LANES] = "depthwise_f32", [LISTED_S32_LANES] = "depthwise_s32", [LISTED_U8_LANES] = "depthwise_s16",
+        [LISTED_S8_LANES] = "depthwise_s16", [LISTED_U8_S8_LANES] = "depthwise_bytes",
+    };
     planner plan = {.self = self, .given = self->problem, .width = self->isa->panel_width};
     REQUIRE(check_layer(plan.given, &plan.layer));
     plan.depthwise = plan.layer.groups > 1 && plan.layer.inputs == 1 && plan.layer.outputs == 1;

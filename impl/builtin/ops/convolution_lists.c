@@ -88,6 +88,13 @@ static void add_band(listed_product *product, const image *source, const filter 
 
 static bool is_by_lane(const listed_product *product) { return is_listed_by_lane(product->kind); }
 
+/* How many positions of a depthwise layer make a band that fits beside the next. Strides pass over more of a wide source. */
+static int64_t prefetched_positions(const listed_product *product, const filter *weights, bool reads_wide) {
+    int64_t positions = BAND_WORDS / 2 / product->columns;
+    for (int dim = 0; reads_wide && dim < SPATIAL_DIMS; dim++) positions /= weights->axes[dim].stride;
+    return positions;
+}
+
 void list_positions(listed_product *product, const image *source, const filter *weights, const image *target) {
     const int last = SPATIAL_DIMS - 1;
     int64_t step = tap_step(&weights->axes[last], source->is_wide);
@@ -97,8 +104,10 @@ void list_positions(listed_product *product, const image *source, const filter *
 
     int64_t total = target->batch * target->sizes[0] * target->sizes[1] * target->sizes[2];
     if (!total) return;
+    product->prefetches = product->kind == LISTED_F32_LANES;
     int64_t words = weights->words * (is_by_lane(product) ? product->columns : product->groups);
-    int64_t most = larger(FEWEST_BAND_ROWS, smaller(MOST_BAND_ROWS, BAND_WORDS / words));
+    int64_t fitting = product->prefetches ? prefetched_positions(product, weights, source->is_wide) : BAND_WORDS / words;
+    int64_t most = larger(FEWEST_BAND_ROWS, smaller(MOST_BAND_ROWS, fitting));
     int64_t band_size = divide_up(total, divide_up(total, most)), filled = 0;
     product->band_rows = band_size;
     target_position *band = malloc((size_t)band_size * sizeof *band);
@@ -128,24 +137,18 @@ typedef struct {
     listed_product *product;
     const image *a, *wide, *narrow;
     const filter *weights;
+    int64_t taps;
+    int64_t *first_rows; /* where taps share tiles: for each set of taps, 1 more than its first row, or 0 if it has none yet */
 } tap_lister;
-
-/* Positions along the last dim. */
-typedef struct {
-    int64_t first, end;
-} span;
-
-enum { EVERY_TAP = -1 };
 
 /* Where, on one line of the narrow tensor, a tap falls inside the wide one. */
 static span inside(const tap_lister *self, int64_t line, int64_t tap) {
     span found = {0, 0};
     for (int64_t dim = SPATIAL_DIMS - 1, rest = tap; dim >= 0; rest /= self->weights->axes[dim--].taps) {
         const kernel_axis *axis = &self->weights->axes[dim];
-        int64_t low = tap == EVERY_TAP ? 0 : rest % axis->taps, high = tap == EVERY_TAP ? axis->taps - 1 : low;
-        int64_t size = self->narrow->sizes[dim], room = self->wide->sizes[dim] + axis->padding - high * axis->spacing;
-        span own = {divide_up(larger(axis->padding - low * axis->spacing, 0), axis->stride),
-                    smaller(size, divide_up(larger(room, 0), axis->stride))};
+        int64_t size = self->narrow->sizes[dim], before = axis->padding - rest % axis->taps * axis->spacing;
+        span own = {divide_up(larger(before, 0), axis->stride),
+                    smaller(size, divide_up(larger(self->wide->sizes[dim] + before, 0), axis->stride))};
         if (dim == SPATIAL_DIMS - 1) {
             found = own;
             continue;
@@ -167,60 +170,128 @@ static listed_row tap_offsets(const tap_lister *self, int64_t tap) {
     return found;
 }
 
-static void add_span(const tap_lister *self, const listed_run *run, int64_t line, span part, int64_t tap_offset) {
-    int64_t in_wide = tap_offset, in_narrow = 0, rest = line * self->narrow->sizes[SPATIAL_DIMS - 1] + part.first;
-    for (int dim = SPATIAL_DIMS - 1; dim >= 0; rest /= self->narrow->sizes[dim--]) {
+static void add_channel_rows(const tap_lister *self, int64_t tap) {
+    listed_row first = tap_offsets(self, tap);
+    for (int64_t channel = 0; channel < self->weights->words; channel++)
+        add_listed_row(self->product, (listed_row){first.a + channel * self->a->channel_stride, first.c + channel * self->weights->word_stride});
+}
+
+/* So many positions of a line, from the one with that number in the whole narrow tensor. */
+static sum_stretch stretch_at(const tap_lister *self, int64_t number, int64_t count, int64_t tap_offset) {
+    int64_t in_wide = tap_offset, in_narrow = 0;
+    for (int dim = SPATIAL_DIMS - 1; dim >= 0; number /= self->narrow->sizes[dim--]) {
         const kernel_axis *axis = &self->weights->axes[dim];
-        int64_t position = rest % self->narrow->sizes[dim];
+        int64_t position = number % self->narrow->sizes[dim];
         in_wide += (position * axis->stride - axis->padding) * self->wide->strides[dim];
         in_narrow += position * self->narrow->strides[dim];
     }
-    in_wide += rest * self->wide->batch_stride;
-    in_narrow += rest * self->narrow->batch_stride;
-    sum_stretch added = {in_wide, in_narrow, part.end - part.first};
-    add_stretch(self->product, run->first_stretch, self->a->is_wide ? added : (sum_stretch){in_narrow, in_wide, added.words});
+    in_wide += number * self->wide->batch_stride;
+    in_narrow += number * self->narrow->batch_stride;
+    return self->a->is_wide ? (sum_stretch){in_wide, in_narrow, count} : (sum_stretch){in_narrow, in_wide, count};
 }
 
-/* Where the channels are too few for a tile, one run has the rows of all taps, at the positions where all are inside. */
-static void add_lines(const tap_lister *self, int64_t taps, bool joins_taps, int64_t first_line, int64_t end_line) {
+static void add_each_tap(const tap_lister *self, span lines) {
     listed_product *product = self->product;
-    int64_t channels = self->weights->words;
-    listed_run joined = {.row_count = taps * channels, .first_stretch = product->stretches.count, .accumulates = first_line > 0};
-    for (int64_t line = first_line; joins_taps && line < end_line; line++)
-        add_span(self, &joined, line, inside(self, line, EVERY_TAP), 0);
-    if (joins_taps) end_run(product, joined);
-    for (int64_t tap = 0; tap < taps; tap++) {
+    for (int64_t tap = 0; tap < self->taps; tap++) {
         listed_row offsets = tap_offsets(self, tap);
-        listed_run run = {.row_count = channels, .first_stretch = product->stretches.count, .c = offsets.c,
-                          .accumulates = joins_taps || first_line > 0};
-        for (int64_t line = first_line; line < end_line; line++) {
-            span whole = inside(self, line, tap), done = joins_taps ? inside(self, line, EVERY_TAP) : (span){0, 0};
-            if (done.end) add_span(self, &run, line, (span){whole.first, done.first}, offsets.a);
-            add_span(self, &run, line, (span){larger(whole.first, done.end), whole.end}, offsets.a);
+        listed_run run = {.row_count = self->weights->words, .first_stretch = product->stretches.count, .c = offsets.c,
+                          .accumulates = lines.first > 0};
+        for (int64_t line = lines.first; line < lines.end; line++) {
+            span part = inside(self, line, tap);
+            int64_t number = line * self->narrow->sizes[SPATIAL_DIMS - 1] + part.first;
+            add_stretch(product, run.first_stretch, stretch_at(self, number, part.end - part.first, offsets.a));
         }
         end_run(product, run);
     }
-    end_band(product);
+}
+
+/* A range of taps only falls as the position rises, so the sum of its two ends tells it from the others. */
+static int64_t tap_set_number(const filter *weights, const tap_range *taps) {
+    int64_t number = 0;
+    for (int dim = 0; dim < SPATIAL_DIMS; dim++) number = number * 2 * weights->axes[dim].taps + 2 * taps[dim].first + taps[dim].count;
+    return number;
+}
+
+/* A run with the rows of these taps, and as yet no stretch. */
+static listed_run run_of_taps(const tap_lister *self, const tap_range *taps) {
+    int64_t count = taps[0].count * taps[1].count * taps[2].count, *known = self->first_rows + tap_set_number(self->weights, taps);
+    if (count && !*known) {
+        *known = self->product->rows.count + 1;
+        for (int64_t index = 0; index < count; index++) {
+            int64_t tap = 0, rest = index, step = 1;
+            for (int dim = SPATIAL_DIMS - 1; dim >= 0; step *= self->weights->axes[dim].taps, rest /= taps[dim--].count)
+                tap += (taps[dim].first + rest % taps[dim].count) * step;
+            add_channel_rows(self, tap);
+        }
+    }
+    return (listed_run){*known - 1, count * self->weights->words, self->product->stretches.count, .accumulates = true};
+}
+
+/* Where the channels are too few for a tile, the positions at which the same taps are inside make a run with all their rows. */
+static void add_joined_taps(const tap_lister *self, span lines) {
+    listed_product *product = self->product;
+    const int64_t *sizes = self->narrow->sizes, length = sizes[SPATIAL_DIMS - 1], count = (lines.end - lines.first) * length;
+    if (!lines.first) end_run(product, (listed_run){.row_count = self->taps * self->weights->words, .first_stretch = product->stretches.count});
+    target_position *band = malloc((size_t)larger(count, 1) * sizeof *band);
+    product->lacks_memory |= !band;
+    if (!band) return;
+    for (int64_t at = 0; at < count; at++) {
+        int64_t rest = band[at].row.c = lines.first * length + at;
+        for (int dim = SPATIAL_DIMS - 1; dim >= 0; rest /= sizes[dim--])
+            band[at].taps[dim] = taps_at(&self->weights->axes[dim], true, self->wide->sizes[dim], rest % sizes[dim]);
+    }
+    qsort(band, (size_t)count, sizeof *band, by_taps);
+    for (int64_t at = 0; at < count;) {
+        const tap_range *taps = band[at].taps;
+        listed_run run = run_of_taps(self, taps);
+        for (; at < count && !memcmp(band[at].taps, taps, sizeof band->taps); at++)
+            if (run.row_count) add_stretch(product, run.first_stretch, stretch_at(self, band[at].row.c, 1, 0));
+        end_run(product, run);
+    }
+    free(band);
+}
+
+static void add_sum_of_b(const tap_lister *self, span lines) {
+    listed_product *product = self->product;
+    int64_t length = self->narrow->sizes[SPATIAL_DIMS - 1], longest = product->longest_stretch;
+    listed_run run = {.first_stretch = product->stretches.count, .accumulates = lines.first > 0, .sums_b = true};
+    product->longest_stretch = 0;
+    for (int64_t line = lines.first; line < lines.end; line++) {
+        sum_stretch added = stretch_at(self, line * length, length, 0);
+        added.a = (line - lines.first) * length * product->a_step; /* unused, so it need not keep lines apart */
+        add_stretch(product, run.first_stretch, added);
+    }
+    product->longest_stretch = longest;
+    end_run(product, run);
 }
 
 void list_taps(listed_product *product, const image *a, const image *b, const filter *weights) {
     const int last = SPATIAL_DIMS - 1;
     const kernel_axis *axes = weights->axes;
-    tap_lister self = {product, a, a->is_wide ? a : b, a->is_wide ? b : a, weights};
+    tap_lister self = {product, a, a->is_wide ? a : b, a->is_wide ? b : a, weights, axes[0].taps * axes[1].taps * axes[2].taps, NULL};
     product->a_step = a->strides[last] * (a->is_wide ? axes[last].stride : 1);
     product->b_step = b->strides[last] * (a->is_wide ? 1 : axes[last].stride);
     product->bands_add_up = true;
+    /* The hardware keeps up with panels of several lines. */
+    product->prefetches = (is_by_lane(product) || self.taps == 1) && product->isa->panel_width * 4 <= CACHE_LINE;
+    if (product->prefetches) product->longest_stretch = PREFETCHING_WORDS;
 
-    int64_t taps = axes[0].taps * axes[1].taps * axes[2].taps;
-    bool joins_taps = a->is_wide && weights->words < 2 * TILE_ROWS;
-    for (int64_t tap = 0; tap < (joins_taps ? taps : 1); tap++) {
-        listed_row first = tap_offsets(&self, tap);
-        for (int64_t channel = 0; channel < weights->words; channel++)
-            add_listed_row(product, (listed_row){first.a + channel * a->channel_stride, first.c + channel * weights->word_stride});
+    bool joins_taps = a->is_wide && self.taps > 1 && weights->words < 2 * TILE_ROWS && self.taps * weights->words <= MOST_JOINED_ROWS;
+    if (joins_taps && !(self.first_rows = calloc((size_t)self.taps << SPATIAL_DIMS, sizeof *self.first_rows))) {
+        product->lacks_memory = true;
+        return;
     }
+    for (int64_t tap = 0; tap < (joins_taps ? self.taps : 1); tap++) add_channel_rows(&self, tap);
     /* An empty batch still has one band, which writes zeros. */
     int64_t lines = self.narrow->batch * self.narrow->sizes[0] * self.narrow->sizes[1];
-    int64_t bands = larger(1, divide_up(lines, larger(1, BLOCK_WORDS / self.narrow->sizes[last])));
-    for (int64_t band = 0; band < bands; band++)
-        add_lines(&self, taps, joins_taps, share_start(lines, band, bands), share_start(lines, band + 1, bands));
+    int64_t positions = BLOCK_WORDS;
+    if (is_by_lane(product)) positions = smaller(positions, larger(BLOCK_WORDS / 4, prefetched_positions(product, weights, true)));
+    int64_t bands = larger(1, divide_up(lines, larger(1, positions / self.narrow->sizes[last])));
+    for (int64_t band = 0; band < bands; band++) {
+        span own = {share_start(lines, band, bands), share_start(lines, band + 1, bands)};
+        (joins_taps ? add_joined_taps : add_each_tap)(&self, own);
+        if (product->b_sums.slot >= 0) add_sum_of_b(&self, own);
+        end_band(product);
+    }
+    free(self.first_rows);
 }

@@ -27,7 +27,8 @@ typedef struct {
 /* C is the target, whose positions are the rows; A is the source, and B the weights. */
 void list_positions(listed_product *product, const image *source, const filter *weights, const image *target);
 
-/* C is the gradient of the weights, with a row for each tap and each channel of A. The sum runs over positions. */
+/* C is the gradient of the weights, with a row for each tap and each channel of A. The sum runs over positions.
+ * The product may have sums of B only if that is the narrow tensor. */
 void list_taps(listed_product *product, const image *a, const image *b, const filter *weights);
 
 #endif
