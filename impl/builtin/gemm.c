@@ -210,8 +210,12 @@ static void supply_b(const gemm_worker *self, int64_t panel, int64_t tiles, matr
         tile->upcoming_step = (size_t)divide_up(word_bytes / per_byte, tiles);
     } else {
         gather_b(self, panel * width, block);
-        tile->upcoming = (uintptr_t)block;
-        tile->upcoming_step = 0;
+        /* The next rows of a narrow, dense B are prefetched from start to end, a share with each panel. */
+        int64_t block_bytes = self->words * word_bytes, next_bytes = self->steps * b->row_stride * size;
+        bool is_dense = b->column_stride == 1 && b->row_stride == self->product->n;
+        bool prefetches = is_dense && self->step + self->steps < self->product->k && 2 * next_bytes <= MOST_PREFETCHED_BYTES;
+        tile->upcoming = prefetches ? (uintptr_t)element(b, self->step, 0) + (uintptr_t)(next_bytes + panel * block_bytes) : (uintptr_t)block;
+        tile->upcoming_step = prefetches ? (size_t)divide_up(word_bytes, tiles) : 0;
     }
     tile->b = block;
     if (!widens_b(self)) return;

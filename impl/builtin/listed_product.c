@@ -81,7 +81,7 @@ static int64_t b_sum_count(const listed_product *self) { return self->b_sums.slo
 
 /* Bands that add up can be shared out only if each thread has totals of its own, which is worth it for small ones. */
 static bool has_own_totals(const listed_product *self) {
-    return self->bands_add_up && self->threads > 1 && self->bands.count >= self->threads && self->c_bytes <= WEIGHTS_SLICE_BYTES;
+    return self->bands_add_up && self->threads > 1 && self->bands.count >= self->threads && self->c_bytes <= OWN_TOTALS_BYTES;
 }
 
 /* Offsets in one thread's work memory. */

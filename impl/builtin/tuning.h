@@ -81,7 +81,8 @@ enum {
 
 /* A band of a convolution's source stays in cache while all the weights pass, and a slice of those while the band does. */
 #define BAND_WORDS TUNED(host.second_cache_bytes / 32, 256)
-#define MOST_PREFETCHED_BYTES TUNED(host.second_cache_bytes / 2, 4096) /* of an operand of the next band */
 #define WEIGHTS_SLICE_BYTES TUNED(host.second_cache_bytes / 4, 4096)
+#define MOST_PREFETCHED_BYTES TUNED(host.second_cache_bytes / 2, 4096) /* of an operand's next band or block */
+#define OWN_TOTALS_BYTES TUNED(host.second_cache_bytes / 4, 8192)      /* of a gradient that each thread has a copy of */
 
 #endif

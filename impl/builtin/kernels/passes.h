@@ -47,8 +47,11 @@ INLINE vf combined(cell_pass pass, vf a, vf b) {
 }
 
 INLINE tally tally_of(vf terms) { return (tally){terms, terms * terms}; }
-INLINE tally with_terms(cell_pass pass, tally a, vf terms) { return (tally){combined(pass, a.total, terms), multiply_add(terms, terms, a.squares)}; }
 INLINE tally joined(cell_pass pass, tally a, tally b) { return (tally){combined(pass, a.total, b.total), a.squares + b.squares}; }
+
+INLINE tally with_terms(cell_pass pass, tally a, vf terms) {
+    return (tally){combined(pass, a.total, terms), multiply_add(terms, terms, a.squares)};
+}
 
 #if LANES > 1
 /* All the parts, combined in the first. */
@@ -96,7 +99,8 @@ INLINE coefficients coefficients_at(cell_pass pass, const cell_block *block, ptr
 
 INLINE void prefetch_vectors(cell_pass pass, uintptr_t upcoming, ptrdiff_t at, int vectors) {
     if (!pass_prefetches(pass)) return;
-    UNROLLED for (int byte = 0; byte < vectors * VECTOR_BYTES; byte += CACHE_LINE) prefetch_at(upcoming, at * (ptrdiff_t)sizeof(float) + byte);
+    UNROLLED for (int byte = 0; byte < vectors * VECTOR_BYTES; byte += CACHE_LINE)
+        prefetch_at(upcoming, at * (ptrdiff_t)sizeof(float) + byte);
 }
 
 /* The terms of a vector of elements. `period` is 1 if they all lie in one row, and LANES if each has its own. */
@@ -209,7 +213,8 @@ INLINE void along_sets(cell_pass pass, const cell_block *block) {
         coefficients cell = coefficients_at(pass, block, set * width, width);
         vf last = tail ? terms_at(pass, block, start + length - LANES, cell, length - LANES, LANES) : empty;
         tally found = tally_of(choose_float(last_lanes(tail), last, empty));
-        for (; i + 4 * LANES <= length; i += 4 * LANES) found = joined(pass, found, visit_four(pass, block, start + i, LANES, cell, i, LANES));
+        for (; i + 4 * LANES <= length; i += 4 * LANES)
+            found = joined(pass, found, visit_four(pass, block, start + i, LANES, cell, i, LANES));
         for (; i + LANES <= length; i += LANES) found = with_terms(pass, found, visit(pass, block, start + i, cell, i, LANES));
         if (pass_stores(pass) && tail) store(block->out + start + length - LANES, (vi)last);
         fold_tally(pass, block, set * width, width, found);

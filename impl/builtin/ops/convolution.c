@@ -283,7 +283,10 @@ static verdict create_image(const planner *plan, int from, int to) {
     image read = image_of(plan, &source, from), written = image_of(plan, &sums, to);
     /* A panel of weights that many rows use is widened once for them all. */
     bool has_many_rows = element_count(&sums.tensor) / sums.tensor.dims[1] >= WIDENING_ROWS;
-    if (plan->kind == LISTED_S16_S8 && has_many_rows && product->b.panel_step <= WEIGHTS_SLICE_BYTES) product->kind = LISTED_S16, weights.bytes = 2;
+    if (plan->kind == LISTED_S16_S8 && has_many_rows && product->b.panel_step <= WEIGHTS_SLICE_BYTES) {
+        product->kind = LISTED_S16;
+        weights.bytes = 2;
+    }
     filter taps = filter_of(plan, &weights);
     list_positions(product, &read, &taps, &written);
     if (product->lacks_memory) return NO_MEMORY;

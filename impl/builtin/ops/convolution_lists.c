@@ -171,9 +171,11 @@ static listed_row tap_offsets(const tap_lister *self, int64_t tap) {
 }
 
 static void add_channel_rows(const tap_lister *self, int64_t tap) {
-    listed_row first = tap_offsets(self, tap);
-    for (int64_t channel = 0; channel < self->weights->words; channel++)
-        add_listed_row(self->product, (listed_row){first.a + channel * self->a->channel_stride, first.c + channel * self->weights->word_stride});
+    listed_row row = tap_offsets(self, tap);
+    for (int64_t channel = 0; channel < self->weights->words; channel++) {
+        add_listed_row(self->product, row);
+        row.a += self->a->channel_stride, row.c += self->weights->word_stride;
+    }
 }
 
 /* So many positions of a line, from the one with that number in the whole narrow tensor. */
@@ -231,7 +233,8 @@ static listed_run run_of_taps(const tap_lister *self, const tap_range *taps) {
 static void add_joined_taps(const tap_lister *self, span lines) {
     listed_product *product = self->product;
     const int64_t *sizes = self->narrow->sizes, length = sizes[SPATIAL_DIMS - 1], count = (lines.end - lines.first) * length;
-    if (!lines.first) end_run(product, (listed_run){.row_count = self->taps * self->weights->words, .first_stretch = product->stretches.count});
+    if (!lines.first) /* the first band starts with zeros */
+        end_run(product, (listed_run){.row_count = self->taps * self->weights->words, .first_stretch = product->stretches.count});
     target_position *band = malloc((size_t)larger(count, 1) * sizeof *band);
     product->lacks_memory |= !band;
     if (!band) return;

@@ -180,12 +180,19 @@ void fold_pass(const reducer_unit *self, cell_pass pass, float *totals) {
     merge_shares(self, pass, self->b);
 }
 
+/* Four cells are stored at once. The last four of a group may overlap those before. */
 static void spread(const reducer_unit *self, const float *groups, float *cells) {
     int64_t size = self->plan->nest.group;
-    if (size == 1) memcpy(cells, groups, (size_t)self->count * sizeof(float));
-    else
-        for (const float *end = cells + self->count; cells < end; groups++)
-            for (int64_t i = 0; i < size; i++) *cells++ = *groups;
+    if (size == 1) {
+        memcpy(cells, groups, (size_t)self->count * sizeof(float));
+        return;
+    }
+    for (const float *end = cells + self->count; cells < end; groups++, cells += size) {
+        const float four[4] = {*groups, *groups, *groups, *groups};
+        if (size < 4) cells[0] = cells[1] = cells[size - 1] = *groups;
+        else memcpy(cells + size - 4, four, sizeof four);
+        for (int64_t i = 0; i + 4 < size; i += 4) memcpy(cells + i, four, sizeof four);
+    }
 }
 
 void merge_groups(const reducer_unit *self, cell_pass pass, float *totals) {
