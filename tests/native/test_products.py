@@ -6,7 +6,7 @@ import pytest
 from layoutcts.cases.registry import parse_case
 from layoutcts.runner.native.library import load
 from layoutcts.runner.native.session import NativeSession
-from layoutcts.runner.protocol import Buffer
+from own_data import execute
 
 SUBNORMAL, HUGE = 2.0**-130, 2.0**100
 
@@ -14,17 +14,6 @@ SUBNORMAL, HUGE = 2.0**-130, 2.0**100
 @pytest.fixture(scope="module")
 def builtin():
     return load("")(None)
-
-
-def buffer_of(array):
-    return Buffer(array.ctypes.data, array.nbytes, 0, array.nbytes)
-
-
-def execute(primitive, arrays):
-    scratch = np.empty(primitive.scratch_bytes + 64, np.uint8)
-    arrays = arrays | {"scratch": scratch[-scratch.ctypes.data % 64 :]}
-    primitive.execute({role: buffer_of(array) for role, array in arrays.items()})
-    primitive.close()
 
 
 def as_bf16(values):
@@ -70,3 +59,13 @@ def test_a_quantised_product_rounds_as_a_true_division_does(builtin, scale):
     src, weights, dst = np.zeros(4, np.uint8), np.zeros((4, count), np.int8), np.zeros(count, np.uint8)
     execute(primitive, {"src": src, "weights": weights, "bias": bias, "dst": dst, "scales_dst": scales})
     assert dst.tolist() == np.rint(bias / scales).tolist()
+
+
+@pytest.mark.parametrize(("weights", "outputs"), [("20x1x1x3x3", 20), ("24x20x3x3", 24)])
+def test_threads_add_up_their_copies_of_a_gradient(builtin, weights, outputs):
+    case = parse_case(
+        f"convolution.backward_weights/src=f32:any:3x20x30x30/weights=f32:any:{weights}/bias=f32:a:{outputs}"
+        f"/dst=f32:any:3x{outputs}x30x30/pad_left=1x1/pad_right=1x1/threads=3"
+    )
+    result = NativeSession(builtin).run(case)
+    assert (result.failure, result.outcome.total) == (None, "passed")
