@@ -33,6 +33,7 @@ def judged(text, letter="f", day=None):
         ("version", '["0.9", "1.0"]', '"1.0.1"'),
         ("isa", '"avx2"', '"avx512"'),
         ("kernel", '"jit"', '"ji"'),
+        ("kernel_like", '["ref*", "j*"]', '"ji"'),
         ("rules", '["R2", "R1"]', '"R10"'),
         ("except_ids", f'"{GOOD}"', f'"{BAD}"'),
         ("when", '["rank = 1", "dst.dtype = s8"]', '"dst.dtype = s8 and dst.plain"'),

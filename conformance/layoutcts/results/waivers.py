@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from layoutcts.cases.ids import case_id, fields_of
@@ -14,11 +15,14 @@ from layoutcts.errors import unknown
 from layoutcts.results.records import Failure, broken_rules
 from layoutcts.results.toml_tables import Table, condition_from, read_table
 
-_KEYS = ("reason", "link", "expires", "backend", "version", "isa", "kernel", "rules", "when", "ids", "except_ids")
+_KEYS = (
+    *("reason", "link", "expires", "backend", "version", "isa", "kernel", "kernel_like"),
+    *("rules", "when", "ids", "except_ids"),
+)
 
 
 class Waiver(NamedTuple):
-    """An empty `backends`, `versions`, `isas` or `kernels` stands for all."""
+    """An empty `backends`, `versions` or `isas` stands for all, and so do no `kernels` and no `kernel_patterns`."""
 
     number: int
     reason: str
@@ -32,6 +36,7 @@ class Waiver(NamedTuple):
     conditions: tuple[Condition, ...]
     ids: frozenset[str]
     except_ids: frozenset[str]
+    kernel_patterns: tuple[str, ...] = ()
     beside: tuple[str, ...] = ()  # rules that a failure may break too, if the one that it cites is in `rules`
 
     def is_for(self, backend: Mapping[str, Any]) -> bool:
@@ -42,7 +47,9 @@ class Waiver(NamedTuple):
         return self.expires is not None and today > self.expires
 
     def takes_kernel(self, kernel: str | None) -> bool:
-        return not self.kernels or (kernel or "") in self.kernels
+        name, patterns = kernel or "", self.kernel_patterns
+        is_named = name in self.kernels or any(fnmatchcase(name, pattern) for pattern in patterns)
+        return is_named or not (self.kernels or patterns)
 
     def takes_rules(self, failure: Failure) -> bool:
         return failure["rule"] in self.rules and all(rule in self.rules + self.beside for rule in broken_rules(failure))
@@ -102,6 +109,7 @@ def _waiver(number: int, table: Table) -> Waiver:
         versions=table.each("version", str),
         isas=table.each("isa", str),
         kernels=table.each("kernel", str),
+        kernel_patterns=table.each("kernel_like", str),
         rules=table.each("rules", _rule),
         conditions=table.each("when", condition_from),
         ids=frozenset(table.each("ids", _id)),
