@@ -87,6 +87,11 @@ def test_weights_that_are_halved_without_sums_are_no_false_alarm(onednn, worker_
     assert compiled_and_run(program, tmp_path, *onednn_flags()).returncode == 0
 
 
+def test_an_any_that_follows_far_strides_is_no_false_alarm(onednn, worker_for):
+    case = parse_case("eltwise.forward/src=f32:strides1073741952:2/dst=f32:any:2/algorithm=relu")
+    assert worker_for(onednn, "avx2").run(ListedFamily("probe", (case,))).outcomes == "p"
+
+
 @pytest.mark.parametrize(("channels", "outcome"), [(19, "p"), (65537, "u")])
 def test_only_a_large_group_norm_of_rank_2_is_declined(onednn, worker_for, channels, outcome):
     case = parse_case(f"group_norm.inference/src=f32:ba:2x{channels}/dst=f32:ba:2x{channels}")

@@ -14,7 +14,7 @@ from layoutcts.formats.dtypes import DTYPES, DType
 from layoutcts.formats.geometry import Geometry, size_of
 from layoutcts.formats.numerics import Codes, code_type, has_nan
 from layoutcts.formats.packing import SPARSE_FROM_BYTES, Bytes, Placement, address_table, is_gapless
-from layoutcts.formats.tensor import ANY, Tensor, dense, geometry_of
+from layoutcts.formats.tensor import ANY, MAX_BUFFER_BYTES, Tensor, dense, geometry_of
 from layoutcts.oracle.cache import ByteCache
 from layoutcts.oracle.reference import oracle_of, sums_start
 from layoutcts.runner.memory import NO_PART, Image, Part, Scattered, Uniform
@@ -129,8 +129,10 @@ def check_resolved(role: str, tensor: Tensor, geometry: Geometry, size: int | No
     needed = DTYPES[tensor.dtype].byte_count(size_of(geometry))
     if size is not None and size < needed:
         raise Unresolved(f"{role} resolved to a layout of {needed} bytes, but its size is reported as {size}")
-    if max(needed, size or 0) > 1 << 32:
-        raise Unresolved(f"{role} resolved to a layout of more than 4 GiB")
+    # A layout may follow the far strides of another operand. Only the pages that it touches take memory.
+    touched = DTYPES[tensor.dtype].byte_count(prod(geometry.allocated_dims)) + max((size or 0) - needed, 0)
+    if touched > 1 << 32 or needed > MAX_BUFFER_BYTES:
+        raise Unresolved(f"{role} resolved to a layout of more than 4 GiB, or more than 64 GiB of addresses")
 
 
 # Fills an opaque input: (role, dense data, bytes of the result) -> the result.
