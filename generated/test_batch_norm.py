@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_batch_norm.py, operation batch_norm, templates ea32e74312bf, text 250794fd4081
+# file test_batch_norm.py, operation batch_norm, templates f9fc9c1d8afd, text 8cde2d68ede6
 """The cases of batch_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -385,6 +385,26 @@ def values(tag, dims, how, data):
     return build(tag, dims, how, data)
 
 
+@sweep(
+    tags=[row_major(3)],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(MODES, 6),
+    case=lambda tags, dims, how: variations.open_beside_odd_strides(build(tags, dims, how)),
+)
+def resolved_any__strides(tags, dims, how, case):
+    """`any` on the outputs beside strides of 0, with gaps or far apart, which they need not inherit."""
+    return case
+
+
+@sweep(
+    tags=[tags for pair in tables.resized_blocks(2, 3) for tags in build.alone(*pair)],
+    how=rotating(MODES, 3),
+)
+def fast_blocked__resized(tags, how):
+    """Tags that differ only in the sizes of their blocks, on a tensor within one block, where their strides agree."""
+    return build(tags, (2,) * len(build.blocks(tags)), how)
+
+
 @sweep(tag=tables.tags(*RANKS), how=rotating(MODES))
 def in_place(tag, how):
     """Every tag in place."""
@@ -502,6 +522,12 @@ def gradient_tags(tags, dims, how):
 def post_ops(tag, how, chain):
     """Every eltwise post-op x the usual tags x modes."""
     return post_op_chains.attached(build(tag, build.shape(tag), how), chain)
+
+
+@sweep(tag=tables.usual(2, 4), how=crossed(FUSED, each(fused=("relu", "add_relu"))))
+def post_ops__fused(tag, how):
+    """A post-op after a fused step, neither of which stands for the other."""
+    return build(tag, build.shape(tag), how)
 
 
 def test_family(family, run_family):

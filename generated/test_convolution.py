@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_convolution.py, operation convolution, templates b005964a31bf, text c08841d02315
+# file test_convolution.py, operation convolution, templates 1b59e68e8b2c, text c3d2dcdcf796
 """The cases of convolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -241,6 +241,41 @@ def geometry__whole_image(tuned, channels, image):
     return tuned_layer(tuned, (2, 1, 1, *image), channels, window(image))
 
 
+@sweep(
+    geometry=GEOMETRIES,
+    how=HALF_PASSES[:6:2] + HALF_PASSES[5:6],
+    channels=rotating(CHANNELS),
+    dims=rotating(IMAGES[:2]),
+)
+def geometry__half(geometry, how, channels, dims):
+    """Every geometry in bf16 with the channels last, where kernels copy rows into pairs."""
+    return layer(PATHS[1], dims, channels, window(*geometry), how)
+
+
+@sweep(
+    kernel=[window((2, 3, 5), 1, (1, 0, 0), (0, 1, 2)), window((2, 1, 6), 1, 0, (1, 0, 3)), window(3, 1, 1, 1)],
+    channels=[mode(o=1, c=1), GROUPED[5], DENSE[0], DEPTHWISE[1]],
+    image=[(1, 1, 3), (1, 2, 3), (2, 1, 4)],
+    how=[*FLOAT_PASSES[::4], FLOAT_PASSES[5], *INT8_PASSES[3:6:2], HALF_PASSES[5]],
+)
+def geometry__overhanging(kernel, channels, image, how):
+    """A kernel that is larger than src in several dims at once."""
+    return layer(PATHS[1], (1, 1, 1, *image), channels, kernel, how)
+
+
+@sweep(
+    k=(11, 15, 31),
+    channels=[DENSE[2], DEPTHWISE[1]],
+    image=[(70,), (1, 70), (14, 14)],
+    how=[*FLOAT_PASSES[::4], FLOAT_PASSES[5], INT8_PASSES[3]],
+    path=rotating(PATHS[:2]),
+)
+def geometry__wide(k, channels, image, how, path):
+    """Kernels as wide as recent networks have, whose taps outnumber the registers."""
+    kernel = window((1, k)[-len(image) :], 1, (0, k // 2)[-len(image) :])
+    return layer(path, (1, 1, 1, *image), channels, kernel, how)
+
+
 # The dims and the mode that put a length on each axis in turn.
 ALONG = {
     "n": lambda size: ((size, 8, 8, 3), PLAIN),
@@ -258,6 +293,29 @@ ALONG = {
 def tails(axis, size, kernel, tuned):
     """Every tail length in the batch, the channels, the groups and the spatial dims x tuned kernels."""
     return tuned_layer(tuned, *ALONG[axis](size), kernel)
+
+
+@sweep(
+    outputs=(24, 33, 48, 65, 96, 130),
+    width=range(1, 15),
+    kernel=WINDOWS[:3],
+    how=[FORWARDS[0], INT8_PASSES[3], HALF_PASSES[0], *FLOAT_PASSES[4:6], *HALF_PASSES[4:6]],
+    path=rotating([*PATHS[:2], *PATHS[4:6]], 2),
+)
+def tails__tiles(outputs, width, kernel, how, path):
+    """Several vectors of output channels x every small width, which together choose a tile of registers."""
+    return layer(path, (1, outputs, 8, width), kernel, how)
+
+
+@sweep(
+    channels=each(g=(2,), o=(3, 17, 33, 65), c=(1, 2, 5)),
+    kernel=[*WINDOWS[:4], window(3, 2), window(1, 2, 1)],
+    how=[FORWARDS[0], *INT8_PASSES[3:6:2], INT8_PASSES[3] + mode(zero_points="src:0")],
+    path=PATHS[:2],
+)
+def tails__multipliers(channels, kernel, how, path):
+    """Groups that make many channels of few x windows x the types whose sums need a correction."""
+    return layer(path, IMAGES[0], channels, kernel, how)
 
 
 @sweep(
@@ -396,6 +454,33 @@ def views(family, how, case):
 
 
 @sweep(
+    path=[*PATHS[1:3], PATHS[4]],
+    how=[FORWARDS[0], FORWARDS[0] + CHAINS[2], INT8_PASSES[3] + QUANTIZED, *FLOAT_PASSES[4:6]],
+    channels=[DENSE[0], DEPTHWISE[0], mode(g=1, o=1, c=1)],
+    kernel=WINDOWS[:3],
+    image=rotating([(4,), (3, 2), (1, 1)], 2),
+    case=lambda path, how, channels, kernel, image: variations.in_turn(
+        layer(path, (2, 1, 1, *image), how, channels, kernel), lambda tensor: layouts.views(tensor)[:3]
+    ),
+)
+def views__layers(path, how, channels, kernel, image, case):
+    """Offsets and windows x attributes x strides, and on dims of size 1, where a view passes for a dense tensor."""
+    return case
+
+
+@sweep(
+    path=["ncx any ncx", "cxn any cxn", "ncx goix cnx", *PATHS[1:3]],
+    dims=[(2, 1, 1, 1), (1, 1, 1, 5), (2, 1, 1, 5)],
+    channels=[DENSE[0], DENSE[3], DENSE[4], GROUPED[3]],
+    kernel=WINDOWS[:2],
+    how=crossed([FORWARDS[0], INT8_PASSES[3], HALF_PASSES[0]], [PLAIN, *each(post_ops=("sub@{channel}", "ge@{channel}"))]),
+)
+def unit_dims__post_ops(path, dims, channels, kernel, how):
+    """One pixel, one image or one channel x the plain layouts, which then look alike x a bias and post-ops."""
+    return layer(path, dims, channels, kernel, how)
+
+
+@sweep(
     tags=tables.usual(3)[:5],
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(MODES, 2),
@@ -449,6 +534,12 @@ def types(factors, dst, base, path):
     return layer(path, (1, 8, 4, 3), base, mode(types=" ".join((*factors, dst))))
 
 
+@sweep(dst=tables.types, factors=("f32 f32", "u8 s8"), path=PATHS[:3], chain=[PLAIN, CHAINS[2]], kernel=WINDOWS[:2])
+def types__results(dst, factors, path, chain, kernel):
+    """A result of every type x the usual factors x tuned kernels, whose last step may store any type as one it knows."""
+    return layer(path, IMAGES[0], DENSE[0], kernel, chain, mode("inference", f"{factors} {dst}"))
+
+
 BESIDE_ANY_BIAS = (*INT8_MIXES, "u8 s8 bf16", "f32", "f32 f32 s8", "f32 f32 u8")
 
 
@@ -494,6 +585,12 @@ def values(tuned, channels, kernel, data):
 def execution(tuned, way, channels, kernel, dims):
     """Threads, a second execution and misaligned buffers x tuned kernels."""
     return tuned_layer(tuned, dims, channels, kernel, way)
+
+
+@sweep(path=PATHS[:3], how=FLOAT_PASSES[4:6], channels=DENSE[1:3], kernel=[*WINDOWS[2:4], window(1, (2, 1))], way=EXECUTIONS[1:3])
+def execution__strided(path, how, channels, kernel, way):
+    """Threads x strided gradients, for which each thread gathers its rows into scratch memory."""
+    return layer(path, (1, 1, 1, 16, 20), how, channels, kernel, way)
 
 
 @sweep(

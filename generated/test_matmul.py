@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates 1461eca94651, text fc416f08ea9f
+# file test_matmul.py, operation matmul, templates f9e1e4df13e7, text b51eb57b5e03
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -10,6 +10,7 @@ from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique
 from layoutcts.generator.tables import suite_tables
+from layoutcts.formats.tensor import geometry_of, strided
 from layoutcts.generator.ladder import LADDER
 from layoutcts.ops.contraction.matmul import SMALL_FLOATS, SMALL_INTEGERS, TYPES_OF, runtime_choices, runtime_dims
 
@@ -384,6 +385,15 @@ def unit_dims__strides(rank, tags, dims, how, case):
     return case
 
 
+@sweep(how=MODES, sizes=SIZES[2:5], tags=transposes(2), role=("src", "weights", "dst"))
+def unit_dims__short_strides(how, sizes, tags, role):
+    """A stride there that is above 1, but shorter than a row, which BLAS would refuse as a leading dimension."""
+    case = build(tags, sizes, how)
+    dtype, _, dims, *_ = case.tensors[role]
+    strides = zip(dims, geometry_of(case.tensors[role]).strides)
+    return case.with_tensor(role, strided(dtype, dims, tuple(2 if size == 1 else stride for size, stride in strides)))
+
+
 @sweep(
     tags=["ab", "aB8b", "AB16a16b", "abc"],
     dims=lambda tags: build.shapes(tags, shapes.with_tails, shapes.exact_blocks),
@@ -469,6 +479,12 @@ USUAL_SOURCES, USUAL_WEIGHTS = ("f32", "bf16", "f16", "u8", *SMALL_FLOATS), ("f3
 def types(mix):
     """Every pair of factors' types, and the usual ones into every type. Many are past a limit."""
     return build("ab", (4, 18, 10), mix)
+
+
+@sweep(dtype=tables.types, factors=("f32 f32", "u8 s8"), tag=("Ab4a", "aB8b"))
+def types__padded(dtype, factors, tag):
+    """A result of every type with block padding, which is cleared in units of that type."""
+    return build(("ab", "ab", tag), (2, 6, 4), mode(types=f"{factors} {dtype}"))
 
 
 FLOAT_MIXES = ("f32", "bf16", "f16", "bf16 bf16 f32", "f8_e4m3 f8_e5m2 f32", DECOMPRESSED, "f32 u4 f32")
@@ -680,6 +696,48 @@ def post_ops__masks(rank, sizes, ones, name, how, tags, pattern):
     first = post_op_chains.binary_post_op(name, side._replace(format=channels_last(rank)) if name == "prelu" else side)
     following = turn((ones, sizes), [(), (first,), post_op_chains.ELTWISE_CHAINS[0]])
     return post_op_chains.attached(case, (first, *following))
+
+
+CROSSED_CHAINS = each(post_ops=("", "sub@{channel}", "ge@{full}"))
+
+
+@sweep(
+    sizes=SIZES,
+    rank=(2, 3),
+    how=[*WITH_POST_OPS, *FUSED[-1:]],
+    chain=CROSSED_CHAINS,
+    case=lambda rank, sizes, how, chain: variations.in_turn(
+        batched(transposes(rank)[0], sizes, how, chain), lambda tensor: layouts.views(tensor)[:3] + layouts.padded_rows(tensor)
+    ),
+)
+def post_ops__views(sizes, rank, how, chain, case):
+    """Offsets, windows and padded rows x shape classes x types x post-ops, whose operand a kernel may index by the address."""
+    return case
+
+
+@sweep(rank=(2, 3, 4), axes=runtime_choices, how=[*WITH_POST_OPS, *FUSED[-1:]], chain=CROSSED_CHAINS, pattern=rotating(few_patterns, 2))
+def post_ops__run_time(rank, axes, how, chain, pattern):
+    """Run-time dims x types x post-ops."""
+    return at_run_time(batched(transposes(rank)[0], SIZES[0], how, chain, pattern, mode(runtime_axes=axes)))
+
+
+@sweep(how=each(types=("u8 s8 f32", WIDE_INT8), zero_points=("src:0", "src:0+weights:0"), runtime_axes=("bmnk", "m")), seed=range(20))
+def given_at_run_time__zero_points(how, seed):
+    """Zero points of either sign, which a kernel may pass on in its factor's type."""
+    return at_run_time(build("ab", SIZES[0], how, mode(seed=seed)))
+
+
+@sweep(
+    scales=usual_scales(2),
+    points=("", "src:0", "dst:0", "src:0+weights:0+dst:0"),
+    how=each(types=(INT8, WIDE_INT8)),
+    name=("ge", "div", "select"),
+    sizes=[*SIZES[:3], (2, 105, 4)],
+)
+def post_ops__quantized(scales, points, how, name, sizes):
+    """Scales x zero points x post-ops that need registers or masks of their own, of which a kernel may run out."""
+    case = build("ab", sizes, how, mode(scales=scales, zero_points=points))
+    return post_op_chains.attached(case, (post_op_chains.binary_post_op(name, case.tensors["dst"]._replace(dtype="f32")),))
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_pooling.py, operation pooling, templates 867b5c334799, text 6a50a0f2b664
+# file test_pooling.py, operation pooling, templates fae75d892179, text 790eba809521
 """The cases of pooling. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -409,6 +409,59 @@ def post_op_operands(tags, dims, how, chain):
 def post_op_operands__unusual(tags, dims, how, chain):
     """The operand as a view, with blocks of its own, and of every type."""
     return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tag=[tag for rank in (3, 4,) for tag in layouts.plain_tags(rank)],
+    dims=lambda tag: build.shapes(tag, shapes.with_tails, shapes.unit_dims),
+    how=rotating(WITH_POST_OPS, 2),
+    chain=rotating(each(post_ops=("sub@{channel}", "mul@{full}")), 2),
+)
+def post_ops__orders(tag, dims, how, chain):
+    """Every order of the dims x dims of size 1 x an operand, whose index a kernel may take from the address."""
+    return build(tag, dims, how, chain)
+
+
+@sweep(
+    tags=tables.usual(3),
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(WITH_POST_OPS, 3),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.shifted_and_selecting
+    ),
+)
+def post_op_operands__masks(tags, dims, how, chain):
+    """An offset, a select and a comparison under each usual mask."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tag=layouts.ordinary_tags(3),
+    how=crossed(WITH_POST_OPS, each(types=("f32 u8", "f32 s8", "s8 u8"), data=("exact", "edges"))),
+)
+def post_ops__narrowing(tag, how):
+    """Values beyond the range of an 8-bit dst, which a post-op brings back into it."""
+    return build(tag, build.shape(tag), how, mode(post_ops="linear:-0.25:1"))
+
+
+@sweep(
+    tags=[row_major(3)],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(MODES, 6),
+    case=lambda tags, dims, how: variations.open_beside_odd_strides(build(tags, dims, how)),
+)
+def resolved_any__strides(tags, dims, how, case):
+    """`any` on the outputs beside strides of 0, with gaps or far apart, which they need not inherit."""
+    return case
+
+
+@sweep(
+    tags=[tags for pair in tables.resized_blocks(3) for tags in build.alone(*pair)],
+    how=rotating(MODES, 3),
+)
+def fast_blocked__resized(tags, how):
+    """Tags that differ only in the sizes of their blocks, on a tensor within one block, where their strides agree."""
+    return build(tags, (2,) * len(build.blocks(tags)), how)
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_prelu.py, operation prelu, templates a82cef250748, text f7d45495b6a2
+# file test_prelu.py, operation prelu, templates 8dc152ba8408, text cdb3fbb73192
 """The cases of prelu. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -378,6 +378,26 @@ def values(tag, dims, how, data):
 
 
 @sweep(
+    tags=[row_major(3)],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(MODES, 6),
+    case=lambda tags, dims, how: variations.open_beside_odd_strides(build(tags, dims, how)),
+)
+def resolved_any__strides(tags, dims, how, case):
+    """`any` on the outputs beside strides of 0, with gaps or far apart, which they need not inherit."""
+    return case
+
+
+@sweep(
+    tags=[tags for pair in tables.resized_blocks(2, 3) for tags in build.alone(*pair)],
+    how=rotating(MODES, 3),
+)
+def fast_blocked__resized(tags, how):
+    """Tags that differ only in the sizes of their blocks, on a tensor within one block, where their strides agree."""
+    return build(tags, (2,) * len(build.blocks(tags)), how)
+
+
+@sweep(
     family_size=200,
     # Less than one vector; fewer whole ones than there are threads; ragged; and as large as a cache.
     dims=[(1, 3, 1, 2), (2, 16, 2, 2), (3, 35, 9, 7), (2, 67, 23, 25)],
@@ -485,6 +505,12 @@ def gradients(tag, other, role, how):
 def gradients__weights(tag, other, mask):
     """The weights and their gradient in one layout, and all else in another."""
     return build(tag, build.shape((tag, other, tag)), PASSES[2], mask, weights_in(other))
+
+
+@sweep(pair=tables.resized_blocks(2, 3), how=PASSES[:3:2])
+def fast_blocked__weights(pair, how):
+    """Full-size weights that differ from the data only in the sizes of their blocks."""
+    return build(pair[0], (2,) * tag_rank(pair[0]), how, weights_in(pair[1]))
 
 
 @sweep(

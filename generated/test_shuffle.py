@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_shuffle.py, operation shuffle, templates 2d71df8a8163, text 44a3416d733f
+# file test_shuffle.py, operation shuffle, templates 812f0d2701b6, text c81664ff2765
 """The cases of shuffle. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -384,6 +384,26 @@ def types__whole_bytes(mix, tag, how):
 def values(tag, dims, how, data):
     """Full-precision and special values x the usual tags, since each fast kernel has arithmetic of its own."""
     return build(tag, dims, how, data)
+
+
+@sweep(
+    tags=[row_major(3)],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(MODES, 6),
+    case=lambda tags, dims, how: variations.open_beside_odd_strides(build(tags, dims, how)),
+)
+def resolved_any__strides(tags, dims, how, case):
+    """`any` on the outputs beside strides of 0, with gaps or far apart, which they need not inherit."""
+    return case
+
+
+@sweep(
+    tags=[tags for pair in tables.resized_blocks(2, 3) for tags in build.alone(*pair)],
+    how=rotating(MODES, 3),
+)
+def fast_blocked__resized(tags, how):
+    """Tags that differ only in the sizes of their blocks, on a tensor within one block, where their strides agree."""
+    return build(tags, (2,) * len(build.blocks(tags)), how)
 
 
 @sweep(

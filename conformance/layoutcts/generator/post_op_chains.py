@@ -100,6 +100,16 @@ def every_view(result: Tensor) -> list[Chain]:
     return _reading(view for side in sides for view in (*layouts.views(side), layouts.explicitly_padded(side)[-1]))
 
 
+def shifted_and_selecting(result: Tensor) -> list[Chain]:
+    """Under each mask that kernels single out: an operand with an offset, a select, and a comparison."""
+    last = 1 << (len(result.dims) - 1)
+    sides = unique(dense("f32", with_ones(result.dims, ~kept)) for kept in (0, 2, 3, last, ~0))
+    return [
+        *_reading(map(layouts.offset_view, sides)),
+        *((binary_post_op(algorithm, side),) for algorithm in ("select", "ge") for side in sides),
+    ]
+
+
 def every_type(result: Tensor) -> list[Chain]:
     """A full-size, a per-channel and a single operand of every type."""
     shapes = [with_ones(result.dims, mask) for mask in (0, ~2, ~0)]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
+from math import prod
 
 from layoutcts.cases.case import Case
 from layoutcts.cases.registry import operation
@@ -50,6 +51,16 @@ class Tables:
     def by_blocks(self, *ranks: int) -> list[Tags]:
         """In groups with equal blocks, whose cases share their dims and so their data."""
         return [tuple(group) for _, group in groupby(sorted(self.tags(*ranks), key=tag_blocks), tag_blocks)]
+
+    def resized_blocks(self, *ranks: int) -> list[tuple[str, str]]:
+        """Pairs of tags with several blocks, as many elements in those, and no difference but the blocks' sizes."""
+
+        def outline(tag: str) -> tuple[object, ...]:
+            order, blocks = parse_tag(tag)
+            return order, tuple(dim for _, dim in blocks), prod(size for size, _ in blocks)
+
+        nested = sorted((tag for tag in self.tags(*ranks) if len(parse_tag(tag).blocks) > 1), key=outline)
+        return [pair for pair in pairwise(nested) if outline(pair[0]) == outline(pair[1])]
 
     @cache  # noqa: B019 (a process has a few tables)
     def usual(self, *ranks: int) -> Tags:

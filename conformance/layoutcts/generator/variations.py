@@ -92,6 +92,14 @@ def open_beside_views(case: Case) -> list[Case]:
     return on_all(with_tensors(case, outputs))
 
 
+def open_beside_odd_strides(case: Case) -> list[Case]:
+    """`any` on the outputs, beside inputs whose strides are 0, leave gaps or reach far."""
+    outputs = {role: case.tensors[role]._replace(format=ANY) for role in operation(case.op).outputs(case)}
+    opened = with_tensors(case, outputs)
+    kinds = (layouts.repeated, layouts.padded_rows, lambda tensor: layouts.far_apart(tensor)[:1])
+    return [each for kind in kinds for each in in_turn(opened, kind)]
+
+
 def side_tags(case: Case, tables: Tables) -> list[Case]:
     """Every tag on each operand whose rank is not the case's, such as a bias. Those that are alike change together."""
     rank, given = len(next(iter(case.tensors.values())).dims), _given(case)
