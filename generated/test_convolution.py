@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_convolution.py, operation convolution, templates 1b59e68e8b2c, text c3d2dcdcf796
+# file test_convolution.py, operation convolution, templates 36ebe56e58aa, text 95e83e44b0f1
 """The cases of convolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -264,6 +264,17 @@ def geometry__overhanging(kernel, channels, image, how):
 
 
 @sweep(
+    kernel=[window((1, 2), 1, (0, 1), 1, dilation=(0, 1)), window((2, 1), 1, (1, 0), 1, dilation=(1, 0)), window((1, 3), 1, 0, (1, 0))],
+    channels=[DENSE[0], GROUPED[0], DEPTHWISE[1]],
+    image=[(1, 1), (3, 1), (1, 3), (4, 3)],
+    how=[FORWARDS[0], *crossed(INT8_PASSES[3:6:2], each(zero_points=("", "src:0")))],
+)
+def geometry__no_taps(kernel, channels, image, how):
+    """Rows of dst that lie in the padding, beside columns whose dilated taps straddle src, and the reverse."""
+    return layer(PATHS[1], (1, 1, 1, *image), channels, kernel, how)
+
+
+@sweep(
     k=(11, 15, 31),
     channels=[DENSE[2], DEPTHWISE[1]],
     image=[(70,), (1, 70), (14, 14)],
@@ -308,9 +319,9 @@ def tails__tiles(outputs, width, kernel, how, path):
 
 
 @sweep(
-    channels=each(g=(2,), o=(3, 17, 33, 65), c=(1, 2, 5)),
+    channels=each(g=(2,), o=(3, 17, 33, 65), c=(1, 2, 5)) + GROUPED[:4:3],
     kernel=[*WINDOWS[:4], window(3, 2), window(1, 2, 1)],
-    how=[FORWARDS[0], *INT8_PASSES[3:6:2], INT8_PASSES[3] + mode(zero_points="src:0")],
+    how=[FORWARDS[0], *crossed(INT8_PASSES[3:6:2], each(zero_points=("", "src:0")))],
     path=PATHS[:2],
 )
 def tails__multipliers(channels, kernel, how, path):
