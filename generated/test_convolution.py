@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_convolution.py, operation convolution, templates 36ebe56e58aa, text 95e83e44b0f1
+# file test_convolution.py, operation convolution, templates b6e49bd0c6e6, text 9bbb102394c1
 """The cases of convolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -452,6 +452,17 @@ def post_ops__blocked(tag, how):
 def post_ops__geometry(geometry, chain, channels, dims, tuned):
     """Post-ops where a position has few taps or none."""
     return tuned_layer(tuned, dims, channels, window(*geometry), chain)
+
+
+@sweep(
+    kernel=[window(1, (1, 2)), window(3, 3, 1, 0), window(2, 2, 1, 0), window(1, 2, 1)],
+    image=[(1,), (2, 1), (1, 2)],
+    channels=[DENSE[0], DENSE[4], GROUPED[0]],
+    how=crossed([FORWARDS[0], INT8_PASSES[3]], each(post_ops=("", "sub@{full}"))),
+)
+def post_ops__narrow(kernel, image, channels, how):
+    """Images that are narrower than the stride, so that some of its phases have no position."""
+    return layer(PATHS[1], (2, 1, 1, *image), channels, kernel, how)
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_eltwise.py, operation eltwise, templates ab37fd87dc4c, text 15743b86b803
+# file test_eltwise.py, operation eltwise, templates a648735788f3, text 15743b86b803
 """The cases of eltwise. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_group_norm.py, operation group_norm, templates ea23a60fac73, text 2b4535fd0a54
+# file test_group_norm.py, operation group_norm, templates 80730200cb63, text 2b4535fd0a54
 """The cases of group_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_layer_norm.py, operation layer_norm, templates c262d8c2f9e0, text 70b6aa7f909e
+# file test_layer_norm.py, operation layer_norm, templates 0ed08a008a61, text 70b6aa7f909e
 """The cases of layer_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

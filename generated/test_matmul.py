@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates f9e1e4df13e7, text b51eb57b5e03
+# file test_matmul.py, operation matmul, templates 8e60771bdf90, text b51eb57b5e03
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

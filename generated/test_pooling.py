@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_pooling.py, operation pooling, templates fae75d892179, text 790eba809521
+# file test_pooling.py, operation pooling, templates 3c65505df577, text 82a2cc6dddb4
 """The cases of pooling. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -556,6 +556,16 @@ def post_op_operands__tuned(tag, dims, types, kind, chain):
 )
 def views__tuned(tag, how, case):
     """Offsets and windows on each operand x each layout of a tuned kernel x every pass."""
+    return case
+
+
+@sweep(
+    tag=TUNED[7:],
+    how=crossed(PASSES[:3], crossed(ALGORITHMS[:2], WINDOWS[1])),
+    case=lambda tag, how: variations.in_turn(build(tag, (2, 19, *TUNED_SIZES[5]), how), lambda tensor: layouts.views(tensor)[:3]),
+)
+def views__volumes(tag, how, case):
+    """The same in 3D, whose planes a kernel clears and visits in loops of their own."""
     return case
 
 

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_reduction.py, operation reduction, templates 33899b1bbb72, text 02bec4f272a1
+# file test_reduction.py, operation reduction, templates dbb2fa2a1342, text 02bec4f272a1
 """The cases of reduction. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_resampling.py, operation resampling, templates 1186f7feb8d3, text 0ad882123153
+# file test_resampling.py, operation resampling, templates ea571c865d3f, text 21e08305659d
 """The cases of resampling. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -549,6 +549,16 @@ def post_op_operands__tuned(tag, dims, types, kind, chain):
 )
 def views__tuned(tag, how, case):
     """Offsets and windows on each operand x each layout of a tuned kernel x every pass."""
+    return case
+
+
+@sweep(
+    tag=TUNED[7:],
+    how=crossed(PASSES[:3], ALGORITHMS),
+    case=lambda tag, how: variations.in_turn(build(tag, (2, 19, *TUNED_SIZES[5]), how), lambda tensor: layouts.views(tensor)[:3]),
+)
+def views__volumes(tag, how, case):
+    """The same in 3D, whose planes a kernel clears and visits in loops of their own."""
     return case
 
 

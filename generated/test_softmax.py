@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_softmax.py, operation softmax, templates 056c4a01ff12, text 15e89ac2645b
+# file test_softmax.py, operation softmax, templates 60e14438f595, text 15e89ac2645b
 """The cases of softmax. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

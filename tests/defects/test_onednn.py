@@ -92,6 +92,13 @@ def test_an_any_that_follows_far_strides_is_no_false_alarm(onednn, worker_for):
     assert worker_for(onednn, "avx2").run(ListedFamily("probe", (case,))).outcomes == "p"
 
 
+@pytest.mark.parametrize(("dst", "outcome"), [("strides6x3x1:2x2x2", "p"), ("abc:2x2x2:hi0x0x1", "u")])
+def test_run_time_dims_promise_no_strides_that_a_view_breaks(onednn, worker_for, dst, outcome):
+    factors = "src=f32:abc:2x2x1:runtime/weights=f32:abc:2x1x2:runtime"
+    case = parse_case(f"matmul/{factors}/dst=f32:{dst}:runtime/runtime_axes=b/scales=dst:0")
+    assert worker_for(onednn, "avx2").run(ListedFamily("probe", (case,))).outcomes == outcome
+
+
 @pytest.mark.parametrize(("channels", "outcome"), [(19, "p"), (65537, "u")])
 def test_only_a_large_group_norm_of_rank_2_is_declined(onednn, worker_for, channels, outcome):
     case = parse_case(f"group_norm.inference/src=f32:ba:2x{channels}/dst=f32:ba:2x{channels}")

@@ -79,6 +79,8 @@ class Descriptors:
 
     def at_creation(self, tensor: Tensor, unknown: tuple[bool, ...]) -> Any:
         """The handle for a run-time tensor, some of whose dims are unknown."""
+        if tensor.is_view:  # its tag would promise strides and an offset that the view does not have
+            raise Unsupported("oneDNN has no descriptor for a view with run-time dims")
         hidden = without_unknown(tensor, unknown)
         return self._whole(hidden, hidden.dims)
 
