@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_batch_norm.py, operation batch_norm, templates 498f70e17c61, text 8cde2d68ede6
+# file test_batch_norm.py, operation batch_norm, templates c082872bb833, text 8cde2d68ede6
 """The cases of batch_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

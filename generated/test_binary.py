@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_binary.py, operation binary, templates 093b6deb6f2e, text 838b0b1eac10
+# file test_binary.py, operation binary, templates be3b3e9f8e28, text 838b0b1eac10
 """The cases of binary. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

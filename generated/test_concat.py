@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_concat.py, operation concat, templates faeb8e34d824, text 8c151c21369c
+# file test_concat.py, operation concat, templates 1fb67bc49c95, text 8c151c21369c
 """The cases of concat. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_convolution.py, operation convolution, templates b6e49bd0c6e6, text 9bbb102394c1
+# file test_convolution.py, operation convolution, templates 97962dd7a471, text 9bbb102394c1
 """The cases of convolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_deconvolution.py, operation deconvolution, templates 40ec66f4ff55, text 374423bd7edd
+# file test_deconvolution.py, operation deconvolution, templates 07cd7f972d2d, text 374423bd7edd
 """The cases of deconvolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

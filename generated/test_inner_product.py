@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_inner_product.py, operation inner_product, templates f6806db57863, text 05ad11b588ec
+# file test_inner_product.py, operation inner_product, templates 8b70e4f948e5, text 05ad11b588ec
 """The cases of inner_product. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_layer_norm.py, operation layer_norm, templates 0ed08a008a61, text 70b6aa7f909e
+# file test_layer_norm.py, operation layer_norm, templates 81a28d68e1ca, text 3cc394017dd3
 """The cases of layer_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -452,6 +452,17 @@ def post_ops__orders(tag, dims, how, chain):
 def post_op_operands__masks(tags, dims, how, chain):
     """An offset, a select and a comparison under each usual mask."""
     return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tags=layouts.ordinary_tags(3),
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=crossed(WITH_POST_OPS, each(post_ops=("sub@{channel}", "mul@{full}"))),
+    case=lambda tags, dims, how: variations.on_all(build(tags, dims, how))[:4],
+)
+def post_ops__views(tags, dims, how, case):
+    """One view on all operands, beside a post-op that may take them to another kernel."""
+    return case
 
 
 @sweep(

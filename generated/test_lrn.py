@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_lrn.py, operation lrn, templates 35ccfbd4408b, text 7b2f082f0151
+# file test_lrn.py, operation lrn, templates 94cae74e2434, text 7b2f082f0151
 """The cases of lrn. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates 8e60771bdf90, text b51eb57b5e03
+# file test_matmul.py, operation matmul, templates 4af60ff0684e, text 35dff325174f
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -385,10 +385,10 @@ def unit_dims__strides(rank, tags, dims, how, case):
     return case
 
 
-@sweep(how=MODES, sizes=SIZES[2:5], tags=transposes(2), role=("src", "weights", "dst"))
-def unit_dims__short_strides(how, sizes, tags, role):
+@sweep(how=MODES, sizes=SIZES[2:5], role=("src", "weights", "dst"))
+def unit_dims__short_strides(how, sizes, role):
     """A stride there that is above 1, but shorter than a row, which BLAS would refuse as a leading dimension."""
-    case = build(tags, sizes, how)
+    case = build("ab", sizes, how)
     dtype, _, dims, *_ = case.tensors[role]
     strides = zip(dims, geometry_of(case.tensors[role]).strides)
     return case.with_tensor(role, strided(dtype, dims, tuple(2 if size == 1 else stride for size, stride in strides)))

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_prelu.py, operation prelu, templates 9e43aa1a1269, text cdb3fbb73192
+# file test_prelu.py, operation prelu, templates d843db12c072, text cdb3fbb73192
 """The cases of prelu. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

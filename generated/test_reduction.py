@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_reduction.py, operation reduction, templates dbb2fa2a1342, text 02bec4f272a1
+# file test_reduction.py, operation reduction, templates b3516e1a349c, text d7f418840298
 """The cases of reduction. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -437,6 +437,17 @@ def post_ops__orders(tag, dims, how, chain):
 def post_op_operands__masks(tags, dims, how, chain):
     """An offset, a select and a comparison under each usual mask."""
     return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tags=layouts.ordinary_tags(3),
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=crossed(WITH_POST_OPS, each(post_ops=("sub@{channel}", "mul@{full}"))),
+    case=lambda tags, dims, how: variations.on_all(build(tags, dims, how))[:4],
+)
+def post_ops__views(tags, dims, how, case):
+    """One view on all operands, beside a post-op that may take them to another kernel."""
+    return case
 
 
 @sweep(

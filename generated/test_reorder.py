@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_reorder.py, operation reorder, templates 8a6684f51a62, text b077ce6d0574
+# file test_reorder.py, operation reorder, templates 1a1bf9e02cc9, text b077ce6d0574
 """The cases of reorder. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

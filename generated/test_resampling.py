@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_resampling.py, operation resampling, templates ea571c865d3f, text 21e08305659d
+# file test_resampling.py, operation resampling, templates 1f0a945dfdb4, text 7c2f53a6f29c
 """The cases of resampling. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -426,6 +426,17 @@ def post_ops__orders(tag, dims, how, chain):
 def post_op_operands__masks(tags, dims, how, chain):
     """An offset, a select and a comparison under each usual mask."""
     return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tags=layouts.ordinary_tags(3),
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=crossed(WITH_POST_OPS, each(post_ops=("sub@{channel}", "mul@{full}"))),
+    case=lambda tags, dims, how: variations.on_all(build(tags, dims, how))[:4],
+)
+def post_ops__views(tags, dims, how, case):
+    """One view on all operands, beside a post-op that may take them to another kernel."""
+    return case
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_shuffle.py, operation shuffle, templates 5891a7c75d13, text c81664ff2765
+# file test_shuffle.py, operation shuffle, templates a6e9e5db2237, text c81664ff2765
 """The cases of shuffle. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_sum.py, operation sum, templates 04725c7580e8, text 16cddd40e0e3
+# file test_sum.py, operation sum, templates 42d9858779f7, text 16cddd40e0e3
 """The cases of sum. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
