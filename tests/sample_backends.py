@@ -179,3 +179,9 @@ class FailingOnce(Plain):
         if not os.path.exists("failed"):
             os.mkdir("failed")
             buffers["src"].view()[3] ^= 0x80
+
+
+class OnlyGraphs(Plain):
+    def __init__(self, isa):
+        super().__init__(isa)
+        self.capabilities = self.capabilities._replace(operations=("graph",))

@@ -81,6 +81,11 @@ def test_shrinking_takes_no_step_after_its_time():
         assert shrink(worker, case, failure, seconds=0)[0] == case != shrink(worker, case, failure)[0]
 
 
+def test_explore_says_when_a_backend_has_nothing_for_it(cli):
+    done = cli("explore", "--backend", "python:sample_backends:OnlyGraphs")
+    assert (done.returncode, "offers no operation" in done.stderr) == (2, True)
+
+
 def test_explore_finds_nothing_in_builtin(cli):
     done = cli("explore", "--seconds", "0.01", "--seed", "1")
     assert (done.returncode, done.stdout) == (0, "")

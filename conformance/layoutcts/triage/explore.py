@@ -65,8 +65,10 @@ def explore(
     scope: Scope | None = None,
 ) -> Iterator[Finding]:
     """Shrunk failures, a few of each kind. `waived` applies the waivers to a record. No case leaves the scope."""
-    search = Search(ops or tuple(name for name in explorable() if name in worker.capabilities.operations), first_seed)
-    lines = []
+    offered = tuple(name for name in explorable() if name in worker.capabilities.operations)
+    if not ops and not offered:
+        raise UsageError("the backend offers no operation that can be explored")
+    search, lines = Search(ops or offered, first_seed), []
     if scope:
         declared = (operation(name) for name in explorable() if not ops or name in ops)
         if not (lines := [line for op in declared for line in scope.without("guard").lines_about(op)]):
