@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_deconvolution.py, operation deconvolution, templates 07cd7f972d2d, text 374423bd7edd
+# file test_deconvolution.py, operation deconvolution, templates 70b4619af60a, text 426ebc57230e
 """The cases of deconvolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -624,6 +624,18 @@ def execution(tuned, way, channels, kernel, dims):
 def execution__strided(path, how, channels, kernel, way):
     """Threads x strided gradients, for which each thread gathers its rows into scratch memory."""
     return layer(path, (1, 1, 1, 16, 20), how, channels, kernel, way)
+
+
+@sweep(
+    kernel=[window(3, 1, 1, 4), window(3, 1, 4, 1), window(5, 2, 2, 4)],
+    width=(2, 4, 7),
+    outputs=(16, 32),
+    how=[FORWARDS[0], FLOAT_PASSES[4], *crossed(INT8_PASSES[3:6:2], each(zero_points=("", "src:0")))],
+    way=each(threads=(2, 5)),
+)
+def execution__padded(kernel, width, outputs, how, way):
+    """Threads on one short row, which they then cut into pieces, so that the padding spans several."""
+    return layer(PATHS[1], (1, outputs, 4, width), kernel, how, way)
 
 
 @sweep(
