@@ -86,16 +86,19 @@ def left_to_backend(case: Case) -> list[Case]:
     return [each if next(iter(given)) in _given(each) else apart(each, case) for each in found]
 
 
+def _with_open_outputs(case: Case) -> Case:
+    outputs = {role: case.tensors[role]._replace(format=ANY) for role in operation(case.op).outputs(case)}
+    return with_tensors(case, outputs)
+
+
 def open_beside_views(case: Case) -> list[Case]:
     """Each view of `on_all`, with `any` on the outputs."""
-    outputs = {role: case.tensors[role]._replace(format=ANY) for role in operation(case.op).outputs(case)}
-    return on_all(with_tensors(case, outputs))
+    return on_all(_with_open_outputs(case))
 
 
 def open_beside_odd_strides(case: Case) -> list[Case]:
     """`any` on the outputs, beside inputs whose strides are 0, leave gaps or reach far."""
-    outputs = {role: case.tensors[role]._replace(format=ANY) for role in operation(case.op).outputs(case)}
-    opened = with_tensors(case, outputs)
+    opened = _with_open_outputs(case)
     kinds = (layouts.repeated, layouts.padded_rows, lambda tensor: layouts.far_apart(tensor)[:1])
     return [each for kind in kinds for each in in_turn(opened, kind)]
 

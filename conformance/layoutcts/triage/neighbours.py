@@ -6,6 +6,7 @@ from random import Random
 from typing import Any
 
 from layoutcts.cases.case import GUARDED_ENDS, MAX_POST_OPS, Attrs, Case, Quantization
+from layoutcts.cases.constraints import shapes_of
 from layoutcts.cases.edits import (
     as_valid_as,
     axis_extents,
@@ -90,7 +91,7 @@ class Editor:
                 old = case.params[parameter.name]
                 dim = self._chance.randrange(len(old))
                 value = (*old[:dim], value, *old[dim + 1 :])
-        counts = operation(case.op).counts({role: tensor.dims for role, tensor in case.tensors.items()})
+        counts = operation(case.op).counts(shapes_of(case))
         return with_params(case, {parameter.name: parameter.fitted(value, counts)})
 
     def _some_roles(self, case: Case, field: str) -> tuple[list[str], Tensor]:
@@ -130,7 +131,7 @@ class Editor:
         return with_tensors(case, {role: self._chance.choice(self._chance.choice(_VIEWS)(tensor) or [tensor])})
 
     def _drop_operand(self, case: Case) -> Case:
-        op, role = operation(case.op), list(case.tensors)[self._chance.randrange(len(case.tensors))]
+        op, role = operation(case.op), self._chance.choice(list(case.tensors))
         operand = op.operand(role)
         return without_operands(case, [role]) if operand and not operand.is_needed(case) else case
 
