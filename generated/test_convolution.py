@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_convolution.py, operation convolution, templates d5f1523bb1df, text a3083e3b727b
+# file test_convolution.py, operation convolution, templates a187a15724bd, text 82865abd4408
 """The cases of convolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -87,6 +87,7 @@ PATHS = [
 ]
 FLOAT_PASSES, INT8_PASSES = passes("f32"), passes("u8 s8 u8", "s8 s8 f32", "u8 s8 s32", "s8 s8 s8")
 HALF_PASSES = passes("bf16", "f16")
+SHIFTED_INT8 = crossed(INT8_PASSES[3:6:2], each(zero_points=("", "src:0")))  # their sums need a correction
 FORWARDS = [how for how in FLOAT_PASSES if how.settings["variant"] in ("forward", "inference")]
 
 # A path with a pass and types that tuned kernels take on it. Repeats weight the rotation.
@@ -267,7 +268,7 @@ def geometry__overhanging(kernel, channels, image, how):
     kernel=[window((1, 2), 1, (0, 1), 1, dilation=(0, 1)), window((2, 1), 1, (1, 0), 1, dilation=(1, 0)), window((1, 3), 1, 0, (1, 0))],
     channels=[DENSE[0], GROUPED[0], DEPTHWISE[1]],
     image=[(1, 1), (3, 1), (1, 3), (4, 3)],
-    how=[FORWARDS[0], *crossed(INT8_PASSES[3:6:2], each(zero_points=("", "src:0")))],
+    how=[FORWARDS[0], *SHIFTED_INT8],
 )
 def geometry__no_taps(kernel, channels, image, how):
     """Rows of dst that lie in the padding, beside columns whose dilated taps straddle src, and the reverse."""
@@ -321,7 +322,7 @@ def tails__tiles(outputs, width, kernel, how, path):
 @sweep(
     channels=each(g=(2,), o=(3, 17, 33, 65), c=(1, 2, 5)) + GROUPED[:4:3],
     kernel=[*WINDOWS[:4], window(3, 2), window(1, 2, 1)],
-    how=[FORWARDS[0], *crossed(INT8_PASSES[3:6:2], each(zero_points=("", "src:0")))],
+    how=[FORWARDS[0], *SHIFTED_INT8],
     path=PATHS[:2],
 )
 def tails__multipliers(channels, kernel, how, path):
@@ -619,7 +620,7 @@ def execution__strided(path, how, channels, kernel, way):
     kernel=[window(3, 1, 1, 4), window(3, 1, 4, 1), window(5, 2, 2, 4)],
     width=(2, 4, 7),
     outputs=(16, 32),
-    how=[FORWARDS[0], FLOAT_PASSES[4], *crossed(INT8_PASSES[3:6:2], each(zero_points=("", "src:0")))],
+    how=[FORWARDS[0], FLOAT_PASSES[4], *SHIFTED_INT8],
     way=each(threads=(2, 5)),
 )
 def execution__padded(kernel, width, outputs, how, way):

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates 4af60ff0684e, text 35dff325174f
+# file test_matmul.py, operation matmul, templates 24d53d778812, text 2e1f11c3cfd7
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -10,7 +10,6 @@ from layoutcts.generator.pairs import AllPairs
 from layoutcts.generator.refusals import refusals as broken
 from layoutcts.generator.sweeps import rotating, sweep, turn, unique
 from layoutcts.generator.tables import suite_tables
-from layoutcts.formats.tensor import geometry_of, strided
 from layoutcts.generator.ladder import LADDER
 from layoutcts.ops.contraction.matmul import SMALL_FLOATS, SMALL_INTEGERS, TYPES_OF, runtime_choices, runtime_dims
 
@@ -385,13 +384,14 @@ def unit_dims__strides(rank, tags, dims, how, case):
     return case
 
 
-@sweep(how=MODES, sizes=SIZES[2:5], role=("src", "weights", "dst"))
-def unit_dims__short_strides(how, sizes, role):
-    """A stride there that is above 1, but shorter than a row, which BLAS would refuse as a leading dimension."""
-    case = build("ab", sizes, how)
-    dtype, _, dims, *_ = case.tensors[role]
-    strides = zip(dims, geometry_of(case.tensors[role]).strides)
-    return case.with_tensor(role, strided(dtype, dims, tuple(2 if size == 1 else stride for size, stride in strides)))
+@sweep(
+    how=MODES,
+    sizes=[*SIZES[2:5], (1, 1, 1)],
+    case=lambda how, sizes: variations.in_turn(build("ab", sizes, how), layouts.odd_unit_strides),
+)
+def unit_dims__vectors(how, sizes, case):
+    """The same for each type on a row, a column and a single element, which have kernels of their own."""
+    return case
 
 
 @sweep(
@@ -774,6 +774,17 @@ def refusals(how, case):
 def refusals__empty(tag, dims, how):
     """Empty tensors."""
     return build(tag, dims, how)
+
+
+@sweep(
+    tag=[row_major(3)],
+    dims=lambda tag: shapes.empty(build.blocks(tag)),
+    how=rotating(MODES, 6),
+    case=lambda tag, dims, how: variations.left_to_backend(build(tag, dims, how)),
+)
+def resolved_any__empty(tag, dims, how, case):
+    """`any` beside an empty tensor, whose strides say nothing."""
+    return case
 
 
 @sweep(

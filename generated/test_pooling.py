@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_pooling.py, operation pooling, templates 8121d88a160a, text 1c9853dea535
+# file test_pooling.py, operation pooling, templates d25513480624, text f84458e973aa
 """The cases of pooling. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -142,6 +142,18 @@ def unit_dims(tag, tags, dims, how):
 )
 def unit_dims__strides(tag, dims, how, case):
     """Strides that mean nothing, 0 among them, on the dims of size 1 of each operand."""
+    return case
+
+
+@sweep(
+    rank=(3, 4,),
+    how=rotating(MODES, 6),
+    case=lambda rank, how: variations.in_turn(
+        build(row_major(rank), (1,) * len(build.plain_blocks(rank)), how), layouts.odd_unit_strides
+    ),
+)
+def unit_dims__single(rank, how, case):
+    """The same where every dim is 1, so that no stride tells the tensor's size."""
     return case
 
 
@@ -517,6 +529,17 @@ def refusals__empty(tag, dims, how):
     return build(tag, dims, how)
 
 
+@sweep(
+    tag=[row_major(3)],
+    dims=lambda tag: shapes.empty(build.blocks(tag)),
+    how=rotating(MODES, 6),
+    case=lambda tag, dims, how: variations.left_to_backend(build(tag, dims, how)),
+)
+def resolved_any__empty(tag, dims, how, case):
+    """`any` beside an empty tensor, whose strides say nothing."""
+    return case
+
+
 @sweep("full", family_size=4000, tag=tables.tags(*RANKS), slot=range(2), dtype=tables.types, base=rotating(MODES))
 def tag_types(tag, slot, dtype, base):
     """Every tag x type x operand."""
@@ -559,7 +582,7 @@ def post_op_operands__tuned(tag, dims, types, kind, chain):
 
 
 @sweep(
-    tag=TUNED[1:7],
+    tag=TUNED[1:],
     how=crossed([*PASSES[:3], mode("inference", "u8")], crossed(ALGORITHMS[:2], WINDOWS[1])),
     case=lambda tag, how: variations.in_turn(
         build(tag, (2, 19, *TUNED_SIZES[tag_rank(tag)]), how), lambda tensor: layouts.views(tensor)[:4]
@@ -567,16 +590,6 @@ def post_op_operands__tuned(tag, dims, types, kind, chain):
 )
 def views__tuned(tag, how, case):
     """Offsets and windows on each operand x each layout of a tuned kernel x every pass."""
-    return case
-
-
-@sweep(
-    tag=TUNED[7:],
-    how=crossed(PASSES[:3], crossed(ALGORITHMS[:2], WINDOWS[1])),
-    case=lambda tag, how: variations.in_turn(build(tag, (2, 19, *TUNED_SIZES[5]), how), lambda tensor: layouts.views(tensor)[:3]),
-)
-def views__volumes(tag, how, case):
-    """The same in 3D, whose planes a kernel clears and visits in loops of their own."""
     return case
 
 

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_reduction.py, operation reduction, templates b3516e1a349c, text d7f418840298
+# file test_reduction.py, operation reduction, templates c28e90ace300, text 97e873890e3c
 """The cases of reduction. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -146,6 +146,18 @@ def unit_dims(tag, tags, dims, how):
 )
 def unit_dims__strides(tag, dims, how, case):
     """Strides that mean nothing, 0 among them, on the dims of size 1 of each operand."""
+    return case
+
+
+@sweep(
+    rank=(1, 2, 3, 4,),
+    how=rotating(MODES, 6),
+    case=lambda rank, how: variations.in_turn(
+        build(row_major(rank), (1,) * len(build.plain_blocks(rank)), how), layouts.odd_unit_strides
+    ),
+)
+def unit_dims__single(rank, how, case):
+    """The same where every dim is 1, so that no stride tells the tensor's size."""
     return case
 
 
@@ -521,6 +533,17 @@ def refusals__empty(tag, dims, how):
     return build(tag, dims, how)
 
 
+@sweep(
+    tag=[row_major(3)],
+    dims=lambda tag: shapes.empty(build.blocks(tag)),
+    how=rotating(MODES, 6),
+    case=lambda tag, dims, how: variations.left_to_backend(build(tag, dims, how)),
+)
+def resolved_any__empty(tag, dims, how, case):
+    """`any` beside an empty tensor, whose strides say nothing."""
+    return case
+
+
 @sweep("full", family_size=4000, tag=tables.tags(*RANKS), slot=range(2), dtype=tables.types, base=rotating(MODES))
 def tag_types(tag, slot, dtype, base):
     """Every tag x type x operand."""
@@ -559,6 +582,16 @@ def folds(tag, dims, fold, how):
 def folds__within_a_block(tag, dim):
     """`any` beside each dim folded from less than a block, where two strides of src are equal."""
     return build(tag, (2,) * tag_rank(tag), MODES[0], mode(dst_ones=1 << dim, dst_tag="any"))
+
+
+@sweep(
+    tag=layouts.ordinary_tags(3),
+    dims=shapes.empty((1, 1, 1)),
+    fold=lambda tag: each(dst_ones=range(1, 8), dst_tag=(tag, "any")),
+)
+def folds__empty(tag, dims, fold):
+    """Every set of folded dims of an empty src, which may leave a dst that is not empty."""
+    return build(tag, dims, MODES[0], fold)
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_shuffle.py, operation shuffle, templates a6e9e5db2237, text c81664ff2765
+# file test_shuffle.py, operation shuffle, templates fc2543be37d8, text 67f699b1d496
 """The cases of shuffle. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -156,6 +156,18 @@ def unit_dims(tag, tags, dims, how):
 )
 def unit_dims__strides(tag, dims, how, case):
     """Strides that mean nothing, 0 among them, on the dims of size 1 of each operand."""
+    return case
+
+
+@sweep(
+    rank=(1, 2, 3, 4,),
+    how=rotating(MODES, 6),
+    case=lambda rank, how: variations.in_turn(
+        build(row_major(rank), (1,) * len(build.plain_blocks(rank)), how), layouts.odd_unit_strides
+    ),
+)
+def unit_dims__single(rank, how, case):
+    """The same where every dim is 1, so that no stride tells the tensor's size."""
     return case
 
 
@@ -446,6 +458,17 @@ def refusals(how, case):
 def refusals__empty(tag, dims, how):
     """Empty tensors."""
     return build(tag, dims, how)
+
+
+@sweep(
+    tag=[row_major(3)],
+    dims=lambda tag: shapes.empty(build.blocks(tag)),
+    how=rotating(MODES, 6),
+    case=lambda tag, dims, how: variations.left_to_backend(build(tag, dims, how)),
+)
+def resolved_any__empty(tag, dims, how, case):
+    """`any` beside an empty tensor, whose strides say nothing."""
+    return case
 
 
 @sweep("full", family_size=4000, tag=tables.tags(*RANKS), slot=range(2), dtype=tables.types, base=rotating(MODES))

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_softmax.py, operation softmax, templates f99c3ef1af26, text 402767e621ef
+# file test_softmax.py, operation softmax, templates f579da77dce4, text c03811a0e2d4
 """The cases of softmax. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -150,6 +150,18 @@ def unit_dims(tag, tags, dims, how):
 )
 def unit_dims__strides(tag, dims, how, case):
     """Strides that mean nothing, 0 among them, on the dims of size 1 of each operand."""
+    return case
+
+
+@sweep(
+    rank=(1, 2, 3, 4,),
+    how=rotating(MODES, 6),
+    case=lambda rank, how: variations.in_turn(
+        build(row_major(rank), (1,) * len(build.plain_blocks(rank)), how), layouts.odd_unit_strides
+    ),
+)
+def unit_dims__single(rank, how, case):
+    """The same where every dim is 1, so that no stride tells the tensor's size."""
     return case
 
 
@@ -551,6 +563,17 @@ def refusals(how, case):
 def refusals__empty(tag, dims, how):
     """Empty tensors."""
     return build(tag, dims, how)
+
+
+@sweep(
+    tag=[row_major(3)],
+    dims=lambda tag: shapes.empty(build.blocks(tag)),
+    how=rotating(MODES, 6),
+    case=lambda tag, dims, how: variations.left_to_backend(build(tag, dims, how)),
+)
+def resolved_any__empty(tag, dims, how, case):
+    """`any` beside an empty tensor, whose strides say nothing."""
+    return case
 
 
 @sweep("full", family_size=4000, tag=tables.tags(*RANKS), slot=range(2), dtype=tables.types, base=rotating(MODES))

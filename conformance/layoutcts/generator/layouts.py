@@ -108,13 +108,13 @@ def repeated(tensor: Tensor) -> list[Tensor]:
 
 
 def odd_unit_strides(tensor: Tensor) -> list[Tensor]:
-    """A plain tensor whose dims of size 1 have strides of 0, of 1 and of far too much. They mean nothing."""
+    """A plain tensor whose dims of size 1 have strides of 0, 1, 2 and far too much. They mean nothing."""
     if not is_plain(tensor.format) or 1 not in tensor.dims:
         return []
     own = list(zip(tensor.dims, geometry_of(tensor).strides, strict=True))
     return [
         strided(tensor.dtype, tensor.dims, tuple(odd if size == 1 else stride for size, stride in own))
-        for odd in (0, 1, 9973)
+        for odd in (0, 1, 2, 9973)  # BLAS would refuse 2 as the leading dimension of a longer row
     ]
 
 

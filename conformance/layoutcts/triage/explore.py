@@ -93,7 +93,8 @@ def explore(
         drawn = filter(scope.holds, _inside(lines, number)) if scope else search.next_round()
         cases = list({case_id(case): case for case in drawn}.values())
         record = waived(worker.run(ListedFamily("explore", tuple(cases))))
-        search.learn(cases, record)
+        if not scope:
+            search.learn(cases, record)
         tally.add(record)
         for failure in record.failures:
             kinds[_kind(failure)] += 1

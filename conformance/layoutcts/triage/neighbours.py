@@ -5,7 +5,7 @@ from math import prod
 from random import Random
 from typing import Any
 
-from layoutcts.cases.case import GUARDED_ENDS, MAX_POST_OPS, Attrs, Case, Quantization
+from layoutcts.cases.case import MAX_POST_OPS, Attrs, Case, Quantization
 from layoutcts.cases.constraints import shapes_of
 from layoutcts.cases.edits import (
     as_valid_as,
@@ -26,6 +26,7 @@ from layoutcts.formats.tensor import ANY, Tensor, geometry_of
 from layoutcts.generator import layouts, post_op_chains
 from layoutcts.generator.tables import whole_tables
 from layoutcts.generator.variations import with_tensors
+from layoutcts.triage.strategies import WAYS_TO_RUN, is_disputed
 
 _SIZES = (1, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 8, 16, 17, 32)  # fast kernels single out dims of 1, and of a vector's width
 _TYPES = ("f32", "f32", "s8", "u8", "s32", "bf16")
@@ -163,17 +164,10 @@ class Editor:
         )
 
     def _change_setup(self, case: Case) -> Case:
-        return case.with_setup(
-            seed=self._chance.randrange(1000),
-            guard=self._chance.choice(GUARDED_ENDS),
-            misalign=self._chance.choice((0, 0, 1, 5)),
-            threads=self._chance.choice((1, 1, 1, 2, 5)),
-        )
+        way = {field: self._chance.choice(choices) for field, choices in WAYS_TO_RUN.items()}
+        return case.with_setup(seed=self._chance.randrange(1000), **way)
 
 
 def _with_attrs(case: Case, attrs: Attrs) -> Case:
-    """Libraries disagree on whether a sum reads the result before or after its zero point, so no case has both."""
-    is_shifted = any(entry.role == operation(case.op).result for entry in attrs.zero_points)
-    if is_shifted and any(step.name == "sum" for step in attrs.post_ops):
-        return case
-    return case._replace(attrs=attrs).with_setup(data="exact")
+    edited = case._replace(attrs=attrs).with_setup(data="exact")
+    return case if is_disputed(edited) else edited

@@ -8,7 +8,7 @@ from typing import Any
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from layoutcts.cases.case import BINARY_ALGORITHMS, Attrs, Case, PostOp, Quantization, Setup
+from layoutcts.cases.case import BINARY_ALGORITHMS, GUARDED_ENDS, Attrs, Case, PostOp, Quantization, Setup
 from layoutcts.cases.edits import described
 from layoutcts.cases.ids import case_id
 from layoutcts.cases.operation import VALID
@@ -28,6 +28,13 @@ _EXTENTS = st.sampled_from((2, 1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 32, 33, 64))
 _MAIN_TYPES = st.sampled_from(("f32", "s8", "u8", "bf16", "s32"))
 _TYPES = st.one_of(st.just("f32"), _MAIN_TYPES, _MAIN_TYPES.map(str), st.sampled_from(list(DTYPES)))
 _SELDOM = st.sampled_from((False, False, False, True))
+WAYS_TO_RUN: dict[str, tuple[Any, ...]] = {"guard": GUARDED_ENDS, "misalign": (0, 0, 1, 5), "threads": (1, 1, 1, 2, 5)}
+
+
+def is_disputed(case: Case) -> bool:
+    """Libraries disagree on whether a sum reads the result before or after its zero point, so no case has both."""
+    is_shifted = any(entry.role == operation(case.op).result for entry in case.attrs.zero_points)
+    return is_shifted and any(step.name == "sum" for step in case.attrs.post_ops)
 
 
 @st.composite
@@ -85,7 +92,7 @@ class _Drawing:
 
     def _keep(self, case: Case) -> bool:
         with suppress(UsageError):
-            if self._op.validity(case := checked(case)) is VALID:
+            if self._op.validity(case := checked(case)) is VALID and not is_disputed(case):
                 self.case = case
                 return True
         return False
@@ -168,24 +175,16 @@ class _Drawing:
         attach(scales=self._entries(taken.scales))
         attach(zero_points=self._entries(taken.zero_points))
         if taken.post_ops and result in self.case.tensors:
-            # Libraries disagree on whether a sum reads the result before or after its zero point.
-            is_shifted = any(entry.role == result for entry in self.case.attrs.zero_points)
             kinds = self._draw(st.lists(st.sampled_from(taken.post_ops), max_size=2))
-            attach(
-                post_ops=tuple(
-                    step for kind in kinds if kind != "sum" or not is_shifted for step in self._post_op(kind)
-                )
-            )
+            attach(post_ops=tuple(step for kind in kinds for step in self._post_op(kind)))
 
     def draw_setup(self) -> None:
         setup = Setup(
             data="exact" if self.case.attrs != Attrs() else self._one_of(("exact", "precise", "specials")),
             seed=self._draw(st.integers(0, 999)),
-            guard=self._one_of(("end", "start")),
-            misalign=self._one_of((0, 0, 1, 5)),
-            threads=self._one_of((1, 1, 1, 2, 5)),
             runs=1 + self._draw(_SELDOM),
             inplace=self.case.setup.inplace,
+            **{field: self._one_of(choices) for field, choices in WAYS_TO_RUN.items()},
         )
         assume(self._keep(self.case._replace(setup=setup)))
 
