@@ -190,3 +190,23 @@ def test_a_negative_subnormal_becomes_plus_zero_only_under_both_allowances(decla
 
     wrong, _, _ = wrong_elements(np.zeros(1, np.uint16), subnormal, DTYPES["bf16"], bounds, frozenset(declared))
     assert wrong.all() == is_wrong
+
+
+@pytest.mark.parametrize(
+    ("variant", "function", "x", "is_free"),
+    [
+        ("forward", "alpha=0/beta=-2", 2.0**-100, True),
+        ("forward", "alpha=0.0009765625/beta=9", 2.0**15, True),
+        ("forward", "alpha=0.0009765625/beta=8", 2.0**15, False),
+        ("backward", "alpha=0/beta=-1", 2.0**-100, True),
+        ("backward", "alpha=1/beta=9", 2.0**15, True),
+        ("backward", "alpha=1/beta=8", 2.0**15, False),
+        ("backward", "alpha=1/beta=0", 2.0**-127, False),
+    ],
+)
+def test_pow_is_free_just_where_its_power_overflows(variant, function, x, is_free):
+    roles = "dst=f32:a:1" if variant == "forward" else "diff_dst=f32:a:1/diff_src=f32:a:1"
+    case = parse_case(f"eltwise.{variant}/src=f32:a:1/{roles}/algorithm=pow/{function}")
+    inputs = {"src": encode(np.array([x]), DTYPES["f32"]), "diff_dst": encode(np.ones(1), DTYPES["f32"])}
+    (result,) = oracle_of("eltwise").bounds(case, inputs, frozenset()).values()
+    assert result.free.all() == is_free

@@ -83,6 +83,12 @@ def approximated(function: Callable[[Values], Values], x: Interval, turn: float 
     return Interval(ends.low - error, ends.high + error, x.free | unbounded)
 
 
+def unless_power_overflows(result: Interval, x: Interval, *exponents: float) -> Interval:
+    """A kernel takes a power before its factor, so the power may overflow where their product would not."""
+    overflows = [~(np.abs(end) ** exponent < 2.0**126) for end in x.ends for exponent in exponents]
+    return result._replace(free=reduce(np.logical_or, overflows, result.free))
+
+
 def accumulation_error(terms: int) -> float:
     """Of a sum of products in f32 in any order, relative to the sum of their magnitudes."""
     return terms * UNIT_ROUNDOFF / (1 - terms * UNIT_ROUNDOFF) if terms < 2**23 else np.inf
@@ -176,7 +182,8 @@ class Intervals(Arithmetic[Interval]):
     def transcendental(self, algorithm: str, x: Interval, alpha: float, beta: float) -> Interval:
         # x may be wide, as after a tie that can go either way.
         turn = TURNING_POINTS[algorithm](alpha) if algorithm in TURNING_POINTS else None
-        return approximated(lambda end: TRANSCENDENTAL[algorithm](end, alpha, beta), x, turn)
+        result = approximated(lambda end: TRANSCENDENTAL[algorithm](end, alpha, beta), x, turn)
+        return unless_power_overflows(result, x, beta) if algorithm == "pow" else result
 
     def unscale(self, x: Interval, scale: Interval) -> Interval:
         quotient = self.binary("div", x, scale)

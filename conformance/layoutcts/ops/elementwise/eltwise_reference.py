@@ -15,7 +15,7 @@ from layoutcts.oracle import data
 from layoutcts.oracle.arithmetic import Arithmetic, N
 from layoutcts.oracle.attributes import Evaluation, eltwise
 from layoutcts.oracle.eltwise import erf, logistic
-from layoutcts.oracle.intervals import approximated
+from layoutcts.oracle.intervals import Interval, approximated, unless_power_overflows
 
 _TANH_SCALE, _CUBE_SCALE = sqrt(2 / pi), 0.044715
 
@@ -119,7 +119,12 @@ def evaluate(problem: Evaluation[N]) -> dict[str, N]:
         def usual(values: Values) -> Values:
             return formula(values, function.alpha, function.beta)
 
-        slope = math.derived(x, usual, partial(approximated, usual))
+        def bounds(x: Interval) -> Interval:
+            # The slope of pow may also be had as its value over x.
+            exponents = (function.beta - 1, function.beta) if function.name == "pow" and function.beta else ()
+            return unless_power_overflows(approximated(usual, x), x, *exponents)
+
+        slope = math.derived(x, usual, bounds)
     else:
         slope = _exact_slope(math, function, x)
     return {"diff_src": math.mul(problem.load("diff_dst"), slope)}
