@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_binary.py, operation binary, templates 25fdb52dc691, text e5a19605f8a7
+# file test_binary.py, operation binary, templates b6339bb6a9c7, text e5a19605f8a7
 """The cases of binary. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

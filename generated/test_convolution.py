@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_convolution.py, operation convolution, templates a187a15724bd, text 82865abd4408
+# file test_convolution.py, operation convolution, templates 1704e0a17560, text 82865abd4408
 """The cases of convolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_deconvolution.py, operation deconvolution, templates 2087630a80f6, text 3ed932264785
+# file test_deconvolution.py, operation deconvolution, templates 5bc7afcddf39, text 3ed932264785
 """The cases of deconvolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_inner_product.py, operation inner_product, templates 886cd59deb07, text 842357145fca
+# file test_inner_product.py, operation inner_product, templates 352e81dc291d, text 842357145fca
 """The cases of inner_product. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_layer_norm.py, operation layer_norm, templates 84e3c0ee3e30, text ea0361f29d11
+# file test_layer_norm.py, operation layer_norm, templates 7ff332409f31, text 0cea3475b9bb
 """The cases of layer_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -451,6 +451,17 @@ def post_op_operands__unusual(tags, dims, how, chain):
 def post_ops__orders(tag, dims, how, chain):
     """Every order of the dims x dims of size 1 x an operand, whose index a kernel may take from the address."""
     return build(tag, dims, how, chain)
+
+
+@sweep(
+    tag=[tag for tag in tables.usual(3) if tag[0] == "a"],
+    channels=range(2, 18),
+    how=rotating(WITH_POST_OPS, 6),
+    guard=each(guard=("start", "end")),
+)
+def post_ops__channels(tag, channels, how, guard):
+    """Each count of channels up to a vector's, whose operand a kernel may load as a whole one."""
+    return build(tag, shapes.replaced(build.shape(tag), {1: channels}), how, mode(post_ops="sub@{channel}"), guard)
 
 
 @sweep(

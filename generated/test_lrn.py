@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_lrn.py, operation lrn, templates 438fa6b2d4bd, text 0f8af668c94d
+# file test_lrn.py, operation lrn, templates a46e056922f7, text 0f8af668c94d
 """The cases of lrn. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates 24d53d778812, text 2e1f11c3cfd7
+# file test_matmul.py, operation matmul, templates 242ab09774e6, text 2e1f11c3cfd7
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
