@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_lrn.py, operation lrn, templates a46e056922f7, text 0f8af668c94d
+# file test_lrn.py, operation lrn, templates 360b1943091f, text d1248f885cf6
 """The cases of lrn. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -506,6 +506,16 @@ def windows(window, dims, tag, how):
 def windows__edges(channels, image, tag, how):
     """A first, a middle and a last block of channels x images below, at and above a vector and a window."""
     return build(tag, (2, channels, *image), how)
+
+
+@sweep(
+    channels=(16, 32, 35),
+    tag=("abcd", "acdb", "aBcd8b", "aBcd16b"),
+    how=crossed(PASSES, each(types=("bf16", "f16")), WINDOWS[1:]),
+)
+def windows__half(channels, tag, how):
+    """The other windows in 16 bits, where a kernel may keep its sums in the data's type."""
+    return build(tag, (2, channels, 6, 7), how)
 
 
 def test_family(family, run_family):
