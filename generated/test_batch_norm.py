@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_batch_norm.py, operation batch_norm, templates 4cb42d95657c, text 7c0df747430f
+# file test_batch_norm.py, operation batch_norm, templates 989b052826e3, text 7c0df747430f
 """The cases of batch_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

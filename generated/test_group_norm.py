@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_group_norm.py, operation group_norm, templates a14105a99efd, text 48cf15a524b3
+# file test_group_norm.py, operation group_norm, templates 5349a44020ca, text e6c21866d8da
 """The cases of group_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -443,6 +443,19 @@ def post_op_operands(tags, dims, how, chain):
 )
 def post_op_operands__unusual(tags, dims, how, chain):
     """The operand as a view, with blocks of its own, and of every type."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tags=tables.usual(4)[:6],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(WITH_POST_OPS, 2),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.own_conditions
+    ),
+)
+def post_op_operands__conditions(tags, dims, how, chain):
+    """A select whose condition is unlike its operand x tags x modes."""
     return post_op_chains.attached(build(tags, dims, how), chain)
 
 

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_softmax.py, operation softmax, templates adf63d4b0e8b, text 0a410ae5560a
+# file test_softmax.py, operation softmax, templates b763017db635, text 9cfeeaafabfd
 """The cases of softmax. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -428,6 +428,19 @@ def post_op_operands(tags, dims, how, chain):
 )
 def post_op_operands__unusual(tags, dims, how, chain):
     """The operand as a view, with blocks of its own, and of every type."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tags=tables.usual(4)[:6],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(WITH_POST_OPS, 2),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.own_conditions
+    ),
+)
+def post_op_operands__conditions(tags, dims, how, chain):
+    """A select whose condition is unlike its operand x tags x modes."""
     return post_op_chains.attached(build(tags, dims, how), chain)
 
 

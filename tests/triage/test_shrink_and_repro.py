@@ -52,6 +52,14 @@ def test_a_named_tag_shrinks_to_a_named_one(cli):
     assert parse_case(shrunk).tensors["dst"].format in onednn_tags()
 
 
+def test_a_selects_condition_does_not_shrink_into_a_type_that_fails_by_itself(cli, onednn):
+    case = "softmax.inference/src=f32:aBc16b:2x19x1/dst=f32:aBc16b:2x19x1/axis=1"
+    case += "/post_ops=select@f32:abc:1x19x1@s8:abc:1x19x1"
+    shrunk = parse_case(cli("shrink", "--backend", onednn, "--isa", "avx2", case).stdout)
+    assert shrunk.attrs.post_ops[0].condition.dtype == "s8"
+    assert shrunk.tensors["src"].format != "ab"
+
+
 def test_a_passing_case_does_not_shrink(cli):
     done = cli("shrink", *CRASHING, "reorder/src=f32:a:3/dst=f32:a:3")
     assert (done.returncode, done.stdout) == (3, "")

@@ -110,6 +110,23 @@ def shifted_and_selecting(result: Tensor) -> list[Chain]:
     ]
 
 
+def own_conditions(result: Tensor) -> list[Chain]:
+    """A select whose condition differs from its operand: in what it broadcasts, its layout, its view or its type."""
+    rank, full = len(result.dims), result._replace(dtype="s8")
+    shapes = [with_ones(result.dims, mask) for mask in (0, ~2, 1, ~(1 << (rank - 1)), ~0)]
+    conditions = [
+        *(Tensor("s8", tag, dims) for dims in shapes for tag in (row_major(rank), row_major(rank)[::-1])),
+        *layouts.views(full)[:3],
+        *(full._replace(dtype=dtype) for dtype in ("u8", "s32", "f32")),
+    ]
+    return [
+        (PostOp("select", operand=side, condition=condition),)
+        for side in (result, _channel(result))
+        for condition in conditions
+        if condition != side._replace(dtype="s8")
+    ]
+
+
 def every_type(result: Tensor) -> list[Chain]:
     """A full-size, a per-channel and a single operand of every type."""
     shapes = [with_ones(result.dims, mask) for mask in (0, ~2, ~0)]

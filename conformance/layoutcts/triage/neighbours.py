@@ -97,7 +97,7 @@ class Editor:
 
     def _some_roles(self, case: Case, field: str) -> tuple[list[str], Tensor]:
         """One operand, or all that are like it in this field."""
-        tensors = {role: each for role, each in described(case).items() if not role.endswith("_condition")}
+        tensors = described(case)
         role, tensor = self._chance.choice(list(tensors.items()))
         alike = [other for other, each in tensors.items() if getattr(each, field) == getattr(tensor, field)]
         return alike if self._sometimes(0.5) else [role], tensor

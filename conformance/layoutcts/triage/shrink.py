@@ -89,7 +89,7 @@ def _complexity(case: Case) -> tuple[int, ...]:
         sum(value != default for value, default in zip(case.setup, DEFAULT_SETUP, strict=True)),
         sum(len(tensor.dims) for tensor in tensors),
         sum(map(bool, view_parts)),
-        sum(tensor.dtype != "f32" for tensor in tensors) + has_later_variant,
+        sum(tensor.dtype != _plain_type(role) for role, tensor in operands(case).items()) + has_later_variant,
         sum(tensor.format != row_major(len(tensor.dims)) for tensor in tensors),
         sum(blocks),
         case.params.text.count("/"),  # the parameters that are not at their defaults
@@ -112,7 +112,7 @@ def _with_simpler_tensors(case: Case) -> Iterator[Case]:
     """Each change goes to all the tensors that are alike in that respect, and then to one alone."""
     tensors = described(case)
     for role, tensor in tensors.items():
-        for simpler in _simpler_tensors(tensor):
+        for simpler in _simpler_tensors(tensor, _plain_type(role)):
             if change := {field: new for field, new in simpler._asdict().items() if new != getattr(tensor, field)}:
                 fields = attrgetter(*change)
                 alike = [name for name, other in tensors.items() if fields(other) == fields(tensor)]
@@ -146,9 +146,14 @@ def _with_fewer_operands(case: Case) -> Iterator[Case]:
                     yield without_operands(each, own[kept:])
 
 
-def _simpler_tensors(tensor: Tensor) -> Iterator[Tensor]:
+def _plain_type(role: str) -> str:
+    """Libraries expect a select's condition in s8, so one in f32 may fail for a reason of its own."""
+    return "s8" if role.endswith("_condition") else "f32"
+
+
+def _simpler_tensors(tensor: Tensor, dtype: str) -> Iterator[Tensor]:
     rank = len(tensor.dims)
-    yield tensor._replace(dtype="f32")
+    yield tensor._replace(dtype=dtype)
     if tensor.format == HOST_SCALAR:
         return
     yield from (tensor._replace(offset=0), tensor._replace(pad_lower=()), tensor._replace(pad_upper=()))
