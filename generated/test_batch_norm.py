@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_batch_norm.py, operation batch_norm, templates 989b052826e3, text 7c0df747430f
+# file test_batch_norm.py, operation batch_norm, templates 7ed5c50bd801, text bd862f1dd362
 """The cases of batch_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -529,6 +529,12 @@ def product(rank, src, dst, ragged, how, mix):
 def flags(how, tag, dims):
     """Every pass x every set of flags x the usual tags."""
     return build(tag, dims, how)
+
+
+@sweep(tag=tables.usual(3, 4), how=F32[:3] + F32[5:8] + F32[10:13])
+def flags__no_eps(tag, how):
+    """An eps of 0, with which a kernel that also normalises the padding divides 0 by 0 there."""
+    return build(tag, build.shape(tag), how, mode(eps=0))
 
 
 @sweep(

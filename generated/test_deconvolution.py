@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_deconvolution.py, operation deconvolution, templates 86f571cb9434, text 59c552c1c453
+# file test_deconvolution.py, operation deconvolution, templates 49bcbff0cd8b, text 923df520bd81
 """The cases of deconvolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -440,6 +440,19 @@ def every_chain(family, dims):
 def post_ops(family, dims, chain):
     """Every eltwise and binary post-op, prelu, long chains, and operands under every mask, layout, view and type."""
     return post_op_chains.attached(layer(family[0], dims, *family[1:]), chain)
+
+
+@sweep(
+    tags=tables.usual(3)[:5],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(crossed(FORWARDS[0], mode(weights_tag='any')), 6),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.trivial_constants
+    ),
+)
+def post_ops__trivial(tags, dims, how, chain):
+    """Post-ops whose constants are 0 or 1 x tags x modes."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_group_norm.py, operation group_norm, templates 5349a44020ca, text e6c21866d8da
+# file test_group_norm.py, operation group_norm, templates 61f23558734f, text e8c6a0178b77
 """The cases of group_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -449,6 +449,19 @@ def post_op_operands__unusual(tags, dims, how, chain):
 @sweep(
     tags=tables.usual(4)[:6],
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(WITH_POST_OPS, 6),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.trivial_constants
+    ),
+)
+def post_ops__trivial(tags, dims, how, chain):
+    """Post-ops whose constants are 0 or 1 x tags x modes."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tags=tables.usual(4)[:6],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(WITH_POST_OPS, 2),
     chain=lambda tags, dims, how: post_op_chains.chains_for(
         build(tags, dims, how), post_op_chains.own_conditions
@@ -646,6 +659,12 @@ def product(rank, src, dst, ragged, how, mix):
 def flags(how, tag, dims):
     """Every pass x every set of flags x the usual tags."""
     return build(tag, dims, how)
+
+
+@sweep(tag=tables.usual(3, 4), how=F32[:3] + F32[5:8] + F32[10:13])
+def flags__no_eps(tag, how):
+    """An eps of 0, with which a kernel that also normalises the padding divides 0 by 0 there."""
+    return build(tag, build.shape(tag), how, mode(eps=0))
 
 
 @sweep(

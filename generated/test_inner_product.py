@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_inner_product.py, operation inner_product, templates a5a4ed5e7759, text 71f7e500a1e6
+# file test_inner_product.py, operation inner_product, templates c7f913af67c5, text c3c5f830685c
 """The cases of inner_product. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -507,6 +507,19 @@ def scales(problem, src, weights, dst, how):
 def post_ops(problem, how, chain):
     """Every eltwise and binary post-op, prelu, long chains, and operands under every mask, layout, view and type."""
     return post_op_chains.attached(build(*problem, how), chain)
+
+
+@sweep(
+    tags=["ab"],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(WITH_POST_OPS, 6),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.trivial_constants
+    ),
+)
+def post_ops__trivial(tags, dims, how, chain):
+    """Post-ops whose constants are 0 or 1 x tags x modes."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
 
 
 @sweep(

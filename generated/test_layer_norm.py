@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_layer_norm.py, operation layer_norm, templates 3040a141e2da, text 2c6b76bcc34a
+# file test_layer_norm.py, operation layer_norm, templates 92f8ebeb9356, text d9236952aa2a
 """The cases of layer_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -445,6 +445,19 @@ def post_op_operands__unusual(tags, dims, how, chain):
 @sweep(
     tags=tables.usual(4)[:6],
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(WITH_POST_OPS, 6),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.trivial_constants
+    ),
+)
+def post_ops__trivial(tags, dims, how, chain):
+    """Post-ops whose constants are 0 or 1 x tags x modes."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tags=tables.usual(4)[:6],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(WITH_POST_OPS, 2),
     chain=lambda tags, dims, how: post_op_chains.chains_for(
         build(tags, dims, how), post_op_chains.own_conditions
@@ -642,6 +655,12 @@ def product(rank, src, dst, ragged, how, mix):
 def flags(how, tag, dims):
     """Every pass x every set of flags x the usual tags."""
     return build(tag, dims, how)
+
+
+@sweep(tag=tables.usual(3, 4), how=F32[:3] + F32[5:8] + F32[10:13])
+def flags__no_eps(tag, how):
+    """An eps of 0, with which a kernel that also normalises the padding divides 0 by 0 there."""
+    return build(tag, build.shape(tag), how, mode(eps=0))
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates a3ee60f47243, text 4dcbec1e8463
+# file test_matmul.py, operation matmul, templates db90ae5de348, text 32aa3682c39b
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -696,6 +696,19 @@ def post_ops__masks(rank, sizes, ones, name, how, tags, pattern):
     first = post_op_chains.binary_post_op(name, side._replace(format=channels_last(rank)) if name == "prelu" else side)
     following = turn((ones, sizes), [(), (first,), post_op_chains.ELTWISE_CHAINS[0]])
     return post_op_chains.attached(case, (first, *following))
+
+
+@sweep(
+    tags=["ab", "abc"],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(WITH_POST_OPS, 6),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.trivial_constants
+    ),
+)
+def post_ops__trivial(tags, dims, how, chain):
+    """Post-ops whose constants are 0 or 1 x tags x modes."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
 
 
 @sweep(

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_softmax.py, operation softmax, templates b763017db635, text 9cfeeaafabfd
+# file test_softmax.py, operation softmax, templates d1f1a05dd99e, text 4ccfc704f054
 """The cases of softmax. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -428,6 +428,19 @@ def post_op_operands(tags, dims, how, chain):
 )
 def post_op_operands__unusual(tags, dims, how, chain):
     """The operand as a view, with blocks of its own, and of every type."""
+    return post_op_chains.attached(build(tags, dims, how), chain)
+
+
+@sweep(
+    tags=tables.usual(4)[:6],
+    dims=lambda tags: build.shapes(tags, shapes.with_tails),
+    how=rotating(WITH_POST_OPS, 6),
+    chain=lambda tags, dims, how: post_op_chains.chains_for(
+        build(tags, dims, how), post_op_chains.trivial_constants
+    ),
+)
+def post_ops__trivial(tags, dims, how, chain):
+    """Post-ops whose constants are 0 or 1 x tags x modes."""
     return post_op_chains.attached(build(tags, dims, how), chain)
 
 

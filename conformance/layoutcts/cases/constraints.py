@@ -168,7 +168,7 @@ def broadcasts_to(dims: Dims, target: Dims) -> bool:
 POST_OP_CONSTRAINTS = (
     invalid(
         "a post-op clips to an empty range",
-        lambda case: any(each.name == "clip" and each.alpha > each.beta for each in case.attrs.post_ops),
+        lambda case: any(each.name in ("clip", "clip_v2") and each.alpha > each.beta for each in case.attrs.post_ops),
         on_attributes=True,
     ),
     Constraint(

@@ -148,4 +148,17 @@ def long_chains(result: Tensor) -> list[Chain]:
     ]
 
 
+def trivial_constants(result: Tensor) -> list[Chain]:
+    """Constants of 0 and 1, for which a kernel may leave out a step."""
+    dropped, kept = PostOp("sum", 0), PostOp("sum", 0.5)
+    steps = (
+        PostOp("linear", 0, 3),
+        PostOp("linear", 1, 0),
+        PostOp("relu", 1),
+        PostOp("pow", 3, 0),
+        PostOp("pow", 3, 1),
+    )
+    return [(dropped,), (dropped, kept), (kept, dropped), *((step,) for step in steps)]
+
+
 EVERY_KIND = (every_eltwise, every_binary, long_chains, every_broadcast, blocked_operands, every_view, every_type)

@@ -17,7 +17,7 @@ from layoutcts.cases.edits import (
     with_params,
     without_operands,
 )
-from layoutcts.cases.parameters import Integer, Integers
+from layoutcts.cases.parameters import Integer, Integers, Number
 from layoutcts.cases.registry import operation
 from layoutcts.errors import UsageError
 from layoutcts.formats.dtypes import DTYPES
@@ -29,8 +29,10 @@ from layoutcts.generator.variations import with_tensors
 from layoutcts.triage.strategies import WAYS_TO_RUN, is_disputed
 
 _SIZES = (1, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 8, 16, 17, 32)  # fast kernels single out dims of 1, and of a vector's width
+_NUMBERS = (0.0, 0.0, 1.0, -1.0, 0.1, 3.0, 100.0)
 _TYPES = ("f32", "f32", "s8", "u8", "s32", "bf16")
 _MOST_ELEMENTS, _MOST_STEPS = 1 << 15, 1 << 19
+_CHAINS = (*post_op_chains.EVERY_KIND, post_op_chains.own_conditions, post_op_chains.trivial_constants)
 _VIEWS = (layouts.views, layouts.explicitly_padded, layouts.odd_unit_strides)
 
 
@@ -92,6 +94,8 @@ class Editor:
                 old = case.params[parameter.name]
                 dim = self._chance.randrange(len(old))
                 value = (*old[:dim], value, *old[dim + 1 :])
+        elif isinstance(parameter, Number) and self._sometimes(0.4):
+            value = self._chance.choice(_NUMBERS)
         counts = operation(case.op).counts(shapes_of(case))
         return with_params(case, {parameter.name: parameter.fitted(value, counts)})
 
@@ -142,9 +146,7 @@ class Editor:
         kept = case.attrs.post_ops[: self._chance.randint(0, 1)]
         if not result or result.tag is None or len(result.dims) > 5 or self._sometimes(0.3):
             return post_op_chains.attached(case, kept)
-        chain = self._chance.choice(
-            post_op_chains.chains_for(case, self._chance.choice(post_op_chains.EVERY_KIND)) or [()]
-        )
+        chain = self._chance.choice(post_op_chains.chains_for(case, self._chance.choice(_CHAINS)) or [()])
         return _with_attrs(case, case.attrs._replace(post_ops=(kept + chain)[:MAX_POST_OPS]))
 
     def _change_quantization(self, case: Case) -> Case:

@@ -37,8 +37,8 @@ verdict check_post_ops(const problem *self) {
         int last_algorithm = kind == LCTS_POST_ELTWISE ? LCTS_HARDSWISH : kind == LCTS_POST_BINARY ? LCTS_SELECT : 0;
         if (kind < LCTS_POST_SUM || kind > LCTS_POST_PRELU) return unimplemented("unknown kind of post-op");
         if (last_algorithm && (algorithm < 1 || algorithm > last_algorithm)) return invalid("unknown post-op algorithm");
-        if (kind == LCTS_POST_ELTWISE && algorithm == LCTS_CLIP && post_op->alpha > post_op->beta)
-            return invalid("clip has alpha above beta");
+        bool clips = kind == LCTS_POST_ELTWISE && (algorithm == LCTS_CLIP || algorithm == LCTS_CLIP_V2);
+        if (clips && post_op->alpha > post_op->beta) return invalid("clip has alpha above beta");
         if (kind == LCTS_POST_BINARY || kind == LCTS_POST_PRELU)
             REQUIRE(check_operand(self->tensors[LCTS_POST_OP_OPERAND + i], dst));
         if (selects(post_op)) REQUIRE(check_operand(self->tensors[LCTS_POST_OP_CONDITION + i], dst));

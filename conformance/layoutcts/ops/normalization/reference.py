@@ -159,7 +159,7 @@ class _Normalization(Generic[N]):
         if self.problem.params.get("fused", "none") == "none":
             return gradient, np.zeros(1)
         result = self.scale * self.normal + self.shift + self.input("src1", self.view)
-        in_doubt = (np.abs(result) <= self.result_error()).any(_OVER_A_CHANNEL, keepdims=True)
+        in_doubt = ~(np.abs(result) > self.result_error()).all(_OVER_A_CHANNEL, keepdims=True)  # NaN is in doubt too
         return np.where(result > 0, gradient, 0), np.where(in_doubt, np.inf, 0)
 
     def backward(self) -> dict[str, N]:

@@ -14,6 +14,8 @@ from layoutcts.oracle.eltwise import TRANSCENDENTAL_ERROR
 from layoutcts.oracle.intervals import Interval, hull
 from layoutcts.oracle.taps import Taps, weighted_sums, window_taps
 
+_LARGEST_POWER = 2.0**100  # a kernel may take its reciprocal, and products with either must stay normal in f32
+
 
 def pools(case: Case) -> dict[str, data.Pool]:
     pool = data.precise(-2, 3) if case.setup.data == "precise" else data.grid(-6, 6, 0.25)
@@ -33,7 +35,9 @@ def _power(math: Arithmetic[N], base: N, exponent: float) -> N:
 
     def bounds(x: Interval) -> Interval:
         ends = [end**exponent * (1 + sign * TRANSCENDENTAL_ERROR) for end in x.ends for sign in (-1, 1)]
-        return hull(ends, x.free | ~(x.low > 0))
+        result = hull(ends)
+        is_moderate = (result.low > 1 / _LARGEST_POWER) & (result.high < _LARGEST_POWER)
+        return result._replace(free=x.free | ~(x.low > 0) | ~is_moderate)
 
     return math.derived(base, lambda x: x**exponent, bounds)
 
