@@ -12,6 +12,7 @@ CASES = [
     f"{LRN}/alpha=10000/beta=9",
     f"{LRN}/beta=100",
     "lrn.forward/src=f32:ab:3x1/dst=f32:ab:3x1/algorithm=across_channels/beta=100",
+    "lrn.forward/src=f32:abcd:7x3x9x4/dst=f32:abcd:7x3x9x4/algorithm=within_channel/alpha=0.1/k=-1",
     "batch_norm.backward/src=f32:ab:2x2/diff_dst=f32:ba:2x2/diff_src=f32:ba:2x2/mean=f32:a:2/variance=f32:a:2"
     "/diff_shift=f32:a:2/eps=-100/fused=relu",
     "eltwise.forward/src=f32:ab:3x67/dst=f32:ab:3x67/algorithm=pow/beta=-2/data=specials",
@@ -25,4 +26,4 @@ def test_two_independent_libraries_pass(request, backend):
     with Worker(Settings(spec)) as worker:
         record = worker.run(ListedFamily("constants", tuple(map(parse_case, CASES))))
     assert record.failures == []
-    assert record.outcomes == "pppppi"
+    assert record.outcomes == "ppppppi"

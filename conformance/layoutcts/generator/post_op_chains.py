@@ -117,6 +117,7 @@ def own_conditions(result: Tensor) -> list[Chain]:
     conditions = [
         *(Tensor("s8", tag, dims) for dims in shapes for tag in (row_major(rank), row_major(rank)[::-1])),
         *layouts.views(full)[:3],
+        full._replace(format=ANY),
         *(full._replace(dtype=dtype) for dtype in ("u8", "s32", "f32")),
     ]
     return [

@@ -45,9 +45,11 @@ def _power(math: Arithmetic[N], base: N, exponent: float) -> N:
 def evaluate(problem: Evaluation[N]) -> dict[str, N]:
     math, x, neighbours = problem.math, problem.load("src"), _neighbours(problem.case)
     alpha, beta, k = (float(np.float32(problem.params[name])) for name in ("alpha", "beta", "k"))
-    share = alpha / prod(problem.params["size"] for _ in neighbours)
+    count = prod(problem.params["size"] for _ in neighbours)
+    share = alpha / count
     squares = weighted_sums(math, math.mul(x, x), neighbours)
-    base = math.add(math.constant(k), math.mul(math.exactly(np.array(share)), squares))
+    divided_last = math.divided(math.mul(math.constant(alpha), squares), math.constant(count))
+    base = math.add(math.constant(k), math.either(math.mul(math.exactly(np.array(share)), squares), divided_last))
     if problem.case.variant != BACKWARD:
         return {"dst": math.mul(x, _power(math, base, -beta))}
     gradient = problem.load("diff_dst")
