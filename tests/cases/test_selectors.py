@@ -12,8 +12,10 @@ REORDER = "reorder/src=f32:acdb:2x17x1x3:off8/dst=s8:aBcd16b:2x17x1x3/scales=src
 BINARY = "binary.add/src=u4:ab:4x6/src1=bf16:strides1x9:1x6/dst=u4:ab:4x6:hi0x2/post_ops=relu+mul@f32:ab:4x1"
 MATMUL = "matmul/src=f32:abc:2x5x1/weights=f32:abc:1x1x7/bias=f32:abc:1x1x7/dst=f32:abc:2x5x7"
 NORM = "reduction/src=f32:a:4/dst=f32:a:1/algorithm=norm_lp_sum/p=3/eps=1e-05"
+SELECT = "binary.add/src=f32:a:2/src1=f32:a:2/dst=f32:a:2/post_ops=select@f32:a:2@u8:a:2"
 
 HOLD = {
+    SELECT: "condition_dtype = u8; not condition_dtype = f32; post.dtype = f32",
     MATMUL: "not src.broadcast; weights.broadcast_dims = a; bias.broadcast_dims = ab",
     NORM: "p = 3.0; eps = 1e-5; eps = 0.00001; not p != 3.00",
     REORDER: """op = reorder; variant = none; rank = 4; rank >= 4; rank <= 4; threads = 2; runs = 1; guard = end

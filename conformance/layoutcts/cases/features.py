@@ -246,6 +246,9 @@ CASE_FEATURES = {
             "sum_zero_point", "flag", lambda attrs: (op.beta != 0 for op in attrs.post_ops if op.name == "sum")
         ),
         _of_post_ops("sum_dtype", "word", lambda attrs: (each.dtype for each in attrs.post_ops if each.dtype)),
+        _of_post_ops(
+            "condition_dtype", "word", lambda attrs: (each.condition.dtype for each in attrs.post_ops if each.condition)
+        ),
         _of_program("node", r"=([A-Z]\w*)"),
         _of_program("node_attribute", r"[:+](?![tv][0-9])([a-z]\w*)"),
         _of_setup("data", "word"),

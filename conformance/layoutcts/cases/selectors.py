@@ -50,6 +50,7 @@ _SHAPES = {
 _NORMAL_FORMS: dict[str, Callable[[str], str]] = {
     "dtype": lambda word: parse_dtype(word).name,
     "sum_dtype": lambda word: parse_dtype(word).name,
+    "condition_dtype": lambda word: parse_dtype(word).name,
     "tag": lambda word: word if word in (ANY, STRIDED, HOST_SCALAR) else canonical_tag(word),
 }
 
