@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file tables.py, operation none, templates 9ac1337b53c8, text cb300d6f158a
+# file tables.py, operation none, templates c2440e9ce7ae, text cb300d6f158a
 """The types and tags that the modules beside this one range over."""
 
 TYPES = (

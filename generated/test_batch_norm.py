@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_batch_norm.py, operation batch_norm, templates 7ed5c50bd801, text bd862f1dd362
+# file test_batch_norm.py, operation batch_norm, templates 7ed08326eb77, text bd862f1dd362
 """The cases of batch_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

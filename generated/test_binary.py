@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_binary.py, operation binary, templates a0fe9e432f5f, text 606708806957
+# file test_binary.py, operation binary, templates 5b24fd5d6db3, text 606708806957
 """The cases of binary. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_concat.py, operation concat, templates 4fda1278f89b, text ceb32e81bed4
+# file test_concat.py, operation concat, templates dbf30946b8fb, text ceb32e81bed4
 """The cases of concat. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_deconvolution.py, operation deconvolution, templates 49bcbff0cd8b, text 923df520bd81
+# file test_deconvolution.py, operation deconvolution, templates 551dcb9e5068, text 49cf3eb1d5d5
 """The cases of deconvolution. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -460,7 +460,7 @@ def post_ops__trivial(tags, dims, how, chain):
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(crossed(FORWARDS[0], mode(weights_tag='any')), 2),
     chain=lambda tags, dims, how: post_op_chains.chains_for(
-        build(tags, dims, how), post_op_chains.own_conditions
+        build(tags, dims, how), post_op_chains.own_conditions, post_op_chains.typed_conditions
     ),
 )
 def post_op_operands__conditions(tags, dims, how, chain):

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_graph.py, operation graph, templates be099f0ae4fd, text b8349f59ccb6
+# file test_graph.py, operation graph, templates 3abb4643c27f, text b8349f59ccb6
 """The cases of graph. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_group_norm.py, operation group_norm, templates 61f23558734f, text e8c6a0178b77
+# file test_group_norm.py, operation group_norm, templates 5cfb4790e1e3, text ab2b24b35081
 """The cases of group_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -464,7 +464,7 @@ def post_ops__trivial(tags, dims, how, chain):
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(WITH_POST_OPS, 2),
     chain=lambda tags, dims, how: post_op_chains.chains_for(
-        build(tags, dims, how), post_op_chains.own_conditions
+        build(tags, dims, how), post_op_chains.own_conditions, post_op_chains.typed_conditions
     ),
 )
 def post_op_operands__conditions(tags, dims, how, chain):

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_inner_product.py, operation inner_product, templates c7f913af67c5, text c3c5f830685c
+# file test_inner_product.py, operation inner_product, templates f5c17095ce72, text c3c5f830685c
 """The cases of inner_product. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

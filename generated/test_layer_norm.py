@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_layer_norm.py, operation layer_norm, templates 92f8ebeb9356, text d9236952aa2a
+# file test_layer_norm.py, operation layer_norm, templates 26e7e9a4bf3d, text f3276a2e0261
 """The cases of layer_norm. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -460,7 +460,7 @@ def post_ops__trivial(tags, dims, how, chain):
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(WITH_POST_OPS, 2),
     chain=lambda tags, dims, how: post_op_chains.chains_for(
-        build(tags, dims, how), post_op_chains.own_conditions
+        build(tags, dims, how), post_op_chains.own_conditions, post_op_chains.typed_conditions
     ),
 )
 def post_op_operands__conditions(tags, dims, how, chain):

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_listed.py, operation none, templates 9ac1337b53c8, text ca886fb8bd91
+# file test_listed.py, operation none, templates c2440e9ce7ae, text ca886fb8bd91
 """The cases that --case and --from name."""
 
 

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_lrn.py, operation lrn, templates 2eefac1d3636, text d1248f885cf6
+# file test_lrn.py, operation lrn, templates 8ddbb3d39fe6, text d1248f885cf6
 """The cases of lrn. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

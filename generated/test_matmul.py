@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_matmul.py, operation matmul, templates db90ae5de348, text 32aa3682c39b
+# file test_matmul.py, operation matmul, templates 188874f1bb7c, text f0bfac7f6e32
 """The cases of matmul. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -716,7 +716,7 @@ def post_ops__trivial(tags, dims, how, chain):
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(WITH_POST_OPS, 2),
     chain=lambda tags, dims, how: post_op_chains.chains_for(
-        build(tags, dims, how), post_op_chains.own_conditions
+        build(tags, dims, how), post_op_chains.own_conditions, post_op_chains.typed_conditions
     ),
 )
 def post_op_operands__conditions(tags, dims, how, chain):

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_prelu.py, operation prelu, templates f86c3d1fadba, text 3831d6d64d33
+# file test_prelu.py, operation prelu, templates b19ddc2c6115, text 3831d6d64d33
 """The cases of prelu. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_reorder.py, operation reorder, templates eb6e595dd2bd, text 2ea6beef1b5c
+# file test_reorder.py, operation reorder, templates 0ff08c364706, text 2ea6beef1b5c
 """The cases of reorder. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

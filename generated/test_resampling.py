@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_resampling.py, operation resampling, templates 4c96010f9a69, text cee314678cda
+# file test_resampling.py, operation resampling, templates 7ebdfb38f31b, text fb919958802d
 """The cases of resampling. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank
@@ -434,7 +434,7 @@ def post_ops__trivial(tags, dims, how, chain):
     dims=lambda tags: build.shapes(tags, shapes.with_tails),
     how=rotating(WITH_POST_OPS, 2),
     chain=lambda tags, dims, how: post_op_chains.chains_for(
-        build(tags, dims, how), post_op_chains.own_conditions
+        build(tags, dims, how), post_op_chains.own_conditions, post_op_chains.typed_conditions
     ),
 )
 def post_op_operands__conditions(tags, dims, how, chain):

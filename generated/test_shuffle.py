@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_shuffle.py, operation shuffle, templates 0c5a5acc3f8a, text 67f699b1d496
+# file test_shuffle.py, operation shuffle, templates 6c84807eb7c6, text 67f699b1d496
 """The cases of shuffle. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

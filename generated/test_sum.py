@@ -1,5 +1,5 @@
 # Rendered by `layoutcts generate`. Do not edit: render it again.
-# file test_sum.py, operation sum, templates f7ad89105ee7, text 9824ca28fc18
+# file test_sum.py, operation sum, templates c689762f515b, text 9824ca28fc18
 """The cases of sum. A sweep's function is called for each point of the product of its axes."""
 
 from layoutcts.formats.tags import channels_last, is_plain, row_major, tag_rank

@@ -27,3 +27,11 @@ def test_every_scale_that_may_be_accepted_changes_a_result(op):
                 effective |= kinds
     assert quantized
     assert {(kind, role) for kind, role in accepted - effective if role != "src2"} == set()  # a condition is no number
+
+
+@pytest.mark.parametrize(
+    ("op", "types"), [("binary", {"s8"}), ("inner_product", {"s8"}), ("softmax", {"s8", "u8", "s32", "f32"})]
+)
+def test_only_later_operations_meet_a_condition_that_is_not_s8(op, types):
+    cases = [case for family in families(Selection(ops=(op,), sweeps=("post_op_operands",))) for case in family.cases()]
+    assert {step.condition.dtype for case in cases for step in case.attrs.post_ops if step.condition} == types

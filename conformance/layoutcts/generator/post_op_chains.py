@@ -111,20 +111,27 @@ def shifted_and_selecting(result: Tensor) -> list[Chain]:
 
 
 def own_conditions(result: Tensor) -> list[Chain]:
-    """A select whose condition differs from its operand: in what it broadcasts, its layout, its view or its type."""
+    """A select whose condition differs from its operand: in what it broadcasts, its layout or its view."""
     rank, full = len(result.dims), result._replace(dtype="s8")
     shapes = [with_ones(result.dims, mask) for mask in (0, ~2, 1, ~(1 << (rank - 1)), ~0)]
     conditions = [
         *(Tensor("s8", tag, dims) for dims in shapes for tag in (row_major(rank), row_major(rank)[::-1])),
         *layouts.views(full)[:3],
         full._replace(format=ANY),
-        *(full._replace(dtype=dtype) for dtype in ("u8", "s32", "f32")),
     ]
     return [
         (PostOp("select", operand=side, condition=condition),)
         for side in (result, _channel(result))
         for condition in conditions
         if condition != side._replace(dtype="s8")
+    ]
+
+
+def typed_conditions(result: Tensor) -> list[Chain]:
+    """A select whose condition is not s8."""
+    conditions = [result._replace(dtype=dtype) for dtype in ("u8", "s32", "f32")]
+    return [
+        (PostOp("select", operand=side, condition=each),) for side in (result, _channel(result)) for each in conditions
     ]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from jinja2 import Environment, Template, TemplateError
 
-from layoutcts.cases.registry import operation, operation_names, own_operations
+from layoutcts.cases.registry import FIRST_OPERATIONS, operation, operation_names, own_operations
 from layoutcts.errors import UsageError
 from layoutcts.generator.building import CaseBuilder
 from layoutcts.generator.stamps import LISTED, OWN, TABLES, TEMPLATES, module_name, stamped
@@ -48,7 +48,8 @@ def _tidied(text: str) -> str:
 def _context(name: str) -> dict[str, Any]:
     op = operation(name)
     main_slots = CaseBuilder(name, whole_tables()).main_slots if op.operands else []
-    return {"op": op, "main": [op.slots[slot].split()[0] for slot in main_slots]}
+    main = [op.slots[slot].split()[0] for slot in main_slots]
+    return {"op": op, "main": main, "is_first_operation": name in FIRST_OPERATIONS}
 
 
 def _from_text(path: str, text: str, op: str) -> str:

@@ -14,7 +14,7 @@ OPERATION = Operation(
         "The window reaches (size - 1) // 2 elements to either side, and is cut off at the edges. `across_channels` "
         "runs along dim 1, with a count of `size`. `within_channel` covers every spatial dim, with a count of `size` "
         "to the power of their number. The power may be off by 2^-14 of itself, on top of the bounds of the sums. "
-        "Where its base is not positive, or it lies outside 2^-100 to 2^100, a result may hold anything."
+        "A result may hold anything where the base is not positive, or the power is outside 2^-100 to 2^100."
     ),
     reference=f"{__name__}_reference",
     operands=(
